@@ -1,0 +1,121 @@
+// Package state keeps the files under ~/.mcp-tether: private, versioned, written atomically,
+// and shared between processes through OS locks, since hosts kill their copies without warning.
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// A Dir is a folder of state files. It is created by the first write.
+type Dir string
+
+// Locate returns the root folder: the one given, else the default in the home folder.
+// It ignores XDG_*, because hosts strip those variables and a terminal login must land
+// where the host's copy looks.
+func Locate(given string) (Dir, error) {
+	if given != "" {
+		absolute, err := filepath.Abs(given)
+		return Dir(absolute), err
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w: set --state-dir or MCP_TETHER_HOME", err)
+	}
+	return Dir(filepath.Join(home, ".mcp-tether")), nil
+}
+
+// Digest condenses parts into a file name that reveals none of them.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:10])
+}
+
+// Server returns the root's folder for one server URL. Files in it that depend on who is
+// signed in carry a Digest of the identity in their name.
+func (d Dir) Server(url string) Dir { return Dir(d.Path("servers", Digest(url))) }
+
+// Servers returns the root's folder of every server that has one.
+func (d Dir) Servers() ([]Dir, error) {
+	entries, err := os.ReadDir(d.Path("servers"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var dirs []Dir
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, Dir(d.Path("servers", entry.Name())))
+		}
+	}
+	return dirs, err
+}
+
+// Path names a file in the folder.
+func (d Dir) Path(names ...string) string {
+	return filepath.Join(string(d), filepath.Join(names...))
+}
+
+// Create makes the folder and its parents, readable by the owner only.
+func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
+
+type envelope struct {
+	Version int             `json:"version"`
+	Data    json.RawMessage `json:"data"`
+}
+
+var (
+	// ErrDamaged is wrapped by Load when a file cannot be decoded.
+	ErrDamaged = errors.New("the file is damaged")
+	// ErrNewer is wrapped by Load when a later release wrote the file. It must be left alone.
+	ErrNewer = errors.New("a newer mcp-tether wrote the file: upgrade this copy")
+)
+
+// Load decodes a file that Save wrote. A missing file gives fs.ErrNotExist.
+func (d Dir) Load(name string, version int, into any) error {
+	content, err := os.ReadFile(d.Path(name))
+	if err != nil {
+		return err
+	}
+	var file envelope
+	switch err := json.Unmarshal(content, &file); {
+	case err == nil && file.Version > version:
+		return fmt.Errorf("%s: %w", d.Path(name), ErrNewer)
+	case err != nil || file.Version != version || json.Unmarshal(file.Data, into) != nil:
+		return fmt.Errorf("%s: %w", d.Path(name), ErrDamaged)
+	}
+	return nil
+}
+
+// Save replaces a file with value as JSON, under a format version.
+func (d Dir) Save(name string, version int, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := d.Create(); err != nil {
+		return err
+	}
+	return WriteAtomic(d.Path(name), fmt.Appendf(nil, `{"version":%d,"data":%s}`+"\n", version, data), 0o600)
+}
+
+// Lock waits for the named lock, which the system releases if the process dies.
+func (d Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	if err := d.Create(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(d.Path(name+".lock"), flock.SetPermissions(0o600))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}

@@ -1,0 +1,24 @@
+// Package text makes words from servers and files fit to show a person.
+package text
+
+import (
+	"net/url"
+	"strings"
+	"unicode"
+)
+
+// Harmless turns text into one line that cannot steer a terminal.
+func Harmless(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case !unicode.IsGraphic(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+// Origin names a server without its path, query or user, any of which may hold a key.
+func Origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
