@@ -1,0 +1,70 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+)
+
+// A Chain combines sources. A later source's header replaces an earlier one's.
+type Chain []Source
+
+// Authorize applies every source in order.
+func (c Chain) Authorize(request *http.Request) error {
+	for _, source := range c {
+		if err := source.Authorize(request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Refresh asks each source in order until one has a remedy or fails. If none has, the advice of
+// the last one that gave any stands.
+func (c Chain) Refresh(ctx context.Context, rejection Rejection) (Remedy, error) {
+	advice := ErrNoRemedy
+	for _, source := range c {
+		remedy, err := source.Refresh(ctx, rejection)
+		if !errors.Is(err, ErrNoRemedy) {
+			return remedy, err
+		}
+		if err.Error() != ErrNoRemedy.Error() {
+			advice = err
+		}
+	}
+	return "", advice
+}
+
+// SigningIn reports whether any source waits for a person.
+func (c Chain) SigningIn() bool {
+	return slices.ContainsFunc(c, func(source Source) bool {
+		interactive, ok := source.(Interactive)
+		return ok && interactive.SigningIn()
+	})
+}
+
+// Close stops the background work of every source that has some.
+func (c Chain) Close() error {
+	var err error
+	for _, source := range c {
+		if closer, ok := source.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
+	}
+	return err
+}
+
+// Advice is a Source without credentials. At the head of a Chain, it tells a person what to check
+// when no other source has a remedy or better advice.
+type Advice string
+
+// Authorize does nothing.
+func (Advice) Authorize(*http.Request) error { return nil }
+
+// Refresh returns ErrNoRemedy with the advice.
+func (a Advice) Refresh(context.Context, Rejection) (Remedy, error) {
+	return "", fmt.Errorf("%w: %s", ErrNoRemedy, string(a))
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+// credentialFlags say what to send to prove who the user is.
+type credentialFlags struct {
+	Header               []string `group:"Credentials" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header. $${VAR} is taken from the environment. Repeatable."`
+	HeaderFile           []string `group:"Credentials" sep:"none" placeholder:"FILE" help:"Send the headers in this file, one 'Name: value' a line. Read again after a 401 or 403."`
+	HeaderCommand        string   `group:"Credentials" placeholder:"COMMAND" help:"Send the headers that this shell command prints. Run again after a 401 or 403."`
+	HeaderCommandTimeout duration `group:"Credentials" default:"30s" placeholder:"30s" help:"How long --header-command may take."`
+	NoOAuth              bool     `group:"Credentials" name:"no-oauth" help:"Never sign in with OAuth."`
+
+	files *auth.File // kept, because a pipe can be read only once
+}
+
+// credentialSetting is what the credential sources need from the rest of the command line.
+type credentialSetting struct {
+	server       *url.URL
+	callbackPort int               // the positional one, 0 if absent
+	transport    http.RoundTripper // proxy, CA and mTLS applied; no cookies, no redirects
+	dir          state.Dir         // the server's own folder
+	log          zerolog.Logger
+	stderr       io.Writer
+	lookupEnv    func(string) (string, bool)
+}
+
+// source checks the flags and their files. It makes no network request and runs no command.
+func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
+	fixed, err := f.readHeaders(s.lookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	chain := auth.Chain{f.advice(), fixed, f.files}
+	if f.HeaderCommand != "" {
+		if f.HeaderCommandTimeout == 0 {
+			return nil, errors.New("--header-command-timeout must be above 0")
+		}
+		chain = append(chain, auth.NewCommand(f.HeaderCommand, s.server.String(), time.Duration(f.HeaderCommandTimeout)))
+	}
+	return chain, nil
+}
+
+// identity condenses the flags that decide who the user is. What source refuses has no identity
+// that matters.
+func (f *credentialFlags) identity(lookupEnv func(string) (string, bool)) string {
+	headers, err := f.readHeaders(lookupEnv)
+	if err == nil {
+		maps.Copy(headers, f.files.Headers())
+	}
+	return state.Digest(url.Values(headers).Encode(), f.HeaderCommand)
+}
+
+// readHeaders returns the headers of --header, and fills f.files.
+func (f *credentialFlags) readHeaders(lookupEnv func(string) (string, bool)) (auth.Headers, error) {
+	fixed := http.Header{}
+	for i, line := range f.Header {
+		if err := auth.SetHeader(fixed, line, lookupEnv); err != nil {
+			return nil, fmt.Errorf("--header number %d: %w", i+1, err)
+		}
+	}
+	if f.files == nil {
+		files, err := auth.OpenFile(lookupEnv, f.HeaderFile...)
+		if err != nil {
+			return nil, err
+		}
+		f.files = files
+	}
+	return auth.Headers(fixed), nil
+}
+
+func (f *credentialFlags) advice() auth.Advice {
+	given := flagsGiven(map[string]bool{
+		"--header": len(f.Header) > 0, "--header-file": len(f.HeaderFile) > 0, "--header-command": f.HeaderCommand != "",
+	})
+	if given == "" {
+		return "none were sent; pass them with --header, --header-file or --header-command, or drop --no-oauth to sign in"
+	}
+	return auth.Advice("check the values from " + given)
+}
+
+// flagsGiven lists the names whose value is true.
+func flagsGiven(flags map[string]bool) string {
+	maps.DeleteFunc(flags, func(_ string, given bool) bool { return !given })
+	return strings.Join(slices.Sorted(maps.Keys(flags)), " and ")
+}

@@ -1,0 +1,37 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxFileSize bounds a small file that a person wrote, such as a key or a list of headers.
+const MaxFileSize = 1 << 20
+
+// Read returns up to MaxFileSize of UTF-8, or of UTF-16 with a byte order mark, as UTF-8.
+func Read(r io.Reader) (string, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	content, err := io.ReadAll(io.LimitReader(decoded, MaxFileSize+1))
+	if len(content) > MaxFileSize {
+		return "", fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	return string(content), err
+}
+
+// ReadFile is Read for a file. Its errors name the path.
+func ReadFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	content, err := Read(file)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return content, nil
+}
