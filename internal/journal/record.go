@@ -1,0 +1,125 @@
+package journal
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// version is on every line, since copies of different releases share files.
+const version = 1
+
+// The events of a segment, and of the file of unknown outcomes. Those of the link are IncidentKinds.
+const (
+	eventStart    = "start"
+	eventSending  = "sending"
+	eventUnsent   = "unsent"
+	eventFinished = "finished"
+	eventEnd      = "end"
+	eventUnknown  = "unknown"
+	eventKilled   = "killed"
+)
+
+// fieldLimit bounds the strings that a host chooses.
+const fieldLimit = 200
+
+func begin(encoder *zerolog.Logger, event string, at time.Time) *zerolog.Event {
+	var stamp [len(time.RFC3339Nano)]byte
+	return encoder.Log().Int("v", version).
+		Bytes("time", at.UTC().AppendFormat(stamp[:0], time.RFC3339Nano)).Str("event", event)
+}
+
+type argumentHash [8]byte
+
+type callRecord struct {
+	revision, method, tool, key string
+	hostID                      []byte
+	hash                        argumentHash
+	serial, upstreamID          int64
+	attempts                    int
+	sent                        time.Time
+}
+
+// hash runs outside the journal's lock, since arguments can be large. Only the call's own
+// records change c.noted, and they do not overlap.
+func (c *Call) hash() argumentHash {
+	if c.noted.hash != (argumentHash{}) || c.Key != "" || len(c.Arguments) == 0 {
+		return c.noted.hash
+	}
+	sum := sha256.Sum256(c.Arguments)
+	return argumentHash(sum[:])
+}
+
+func (c *Call) note(hash argumentHash) {
+	c.noted = callRecord{
+		revision: clip(c.Revision), method: clip(c.Method), tool: clip(c.Tool), key: clip(c.Key),
+		hostID: c.HostID[:min(len(c.HostID), fieldLimit)], hash: hash,
+		serial: c.Serial, upstreamID: c.UpstreamID, attempts: c.Attempts, sent: c.noted.sent,
+	}
+}
+
+func clip(s string) string {
+	if len(s) <= fieldLimit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:fieldLimit], "") + "…"
+}
+
+func (r *callRecord) encode(e *zerolog.Event) *zerolog.Event {
+	e.Int64("serial", r.serial).Str("revision", r.revision).Str("method", r.method)
+	if r.tool != "" {
+		e.Str("tool", r.tool)
+	}
+	if r.key != "" {
+		e.Str("key", r.key)
+	} else if r.hash != (argumentHash{}) {
+		e.Hex("hash", r.hash[:])
+	}
+	return e.Bytes("host_id", r.hostID).Int64("upstream_id", r.upstreamID).Int("attempts", r.attempts)
+}
+
+// A record is any line, as read back.
+type record struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"time"`
+	Event   string    `json:"event"`
+	Server  string    `json:"server,omitempty"`
+
+	Serial     int64  `json:"serial"`
+	Revision   string `json:"revision,omitempty"`
+	Method     string `json:"method,omitempty"`
+	Tool       string `json:"tool,omitempty"`
+	Key        string `json:"key,omitempty"`
+	Hash       string `json:"hash,omitempty"`
+	HostID     string `json:"host_id,omitempty"`
+	UpstreamID int64  `json:"upstream_id,omitempty"`
+	Attempts   int    `json:"attempts,omitempty"`
+
+	Stream    string `json:"stream,omitempty"`
+	AgeMS     int64  `json:"age_ms,omitempty"`
+	SilenceMS int64  `json:"silence_ms,omitempty"`
+	Clean     bool   `json:"clean,omitempty"`
+}
+
+// records skips the lines that a full disk or a crash tore. A line of a later release has only its version.
+func records(content []byte) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		for line := range bytes.Lines(content) {
+			var r record
+			err := json.Unmarshal(line, &r)
+			if r.Version > version {
+				r = record{Version: r.Version}
+			} else if err != nil || r.Version != version {
+				continue
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}

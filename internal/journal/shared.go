@@ -1,0 +1,74 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+// The files that all processes append to. They are two, so that a flapping link cannot push out
+// an unknown outcome.
+const (
+	unknownFile = "unknown.jsonl"
+	linkFile    = "link.jsonl"
+
+	sharedLimit = 128 << 10
+	// lockWait is all that a stopped process can cost the others.
+	lockWait = 200 * time.Millisecond
+)
+
+func (j *Journal) share(name, event string, at time.Time, fields func(*zerolog.Event)) {
+	var line bytes.Buffer
+	encoder := zerolog.New(&line)
+	e := begin(&encoder, event, at).Str("server", j.origin)
+	if fields != nil {
+		fields(e)
+	}
+	e.Send()
+	j.report(appendShared(j.dir, name, line.Bytes()))
+}
+
+// appendShared adds lines to a shared file and drops its older half when it is full.
+func appendShared(dir state.Dir, name string, lines []byte) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	defer cancel()
+	unlock, lockErr := dir.Lock(ctx, name)
+	if lockErr == nil {
+		defer unlock()
+	}
+	size, err := appendLines(dir.Path(name), lines)
+	// Appending is safe without the lock; only trimming is not.
+	if err != nil || lockErr != nil || size <= sharedLimit {
+		return err
+	}
+	content, err := os.ReadFile(dir.Path(name))
+	if err != nil {
+		return err
+	}
+	_, kept, _ := bytes.Cut(content[max(0, len(content)-sharedLimit/2):], []byte("\n"))
+	return state.WriteAtomic(dir.Path(name), kept, 0o600)
+}
+
+func appendLines(path string, lines []byte) (size int64, err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	info, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	var last [1]byte
+	if _, err := file.ReadAt(last[:], info.Size()-1); err == nil && last[0] != '\n' {
+		lines = append([]byte("\n"), lines...) // keep clear of a torn line
+	}
+	_, err = file.Write(lines)
+	return info.Size() + int64(len(lines)), err
+}
