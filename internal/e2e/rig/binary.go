@@ -1,0 +1,105 @@
+// Package rig runs the built mcp-tether binary for tests and benchmarks: in a scratch home,
+// behind a raw stdio host, and beside servers that are processes of their own.
+package rig
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait. Only a failing test spends it, so it is generous to a busy machine.
+const Patience = 60 * time.Second
+
+var (
+	buildDir string
+	built    = sync.OnceValues(build)
+)
+
+// Main runs a package's tests and then removes the binary. Call it from TestMain.
+func Main(m *testing.M) {
+	m.Run()
+	_ = os.RemoveAll(buildDir)
+}
+
+// Binary returns the path of mcp-tether, which is built once for all tests.
+func Binary(tb testing.TB) string {
+	tb.Helper()
+	path, err := built()
+	Check(tb, err)
+	return path
+}
+
+func build() (string, error) {
+	if err := visitSources(); err != nil {
+		return "", err
+	}
+	var err error
+	if buildDir, err = os.MkdirTemp("", "mcp-tether-build"); err != nil {
+		return "", err
+	}
+	path := filepath.Join(buildDir, "mcp-tether")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, ".")
+	cmd.Dir = moduleRoot()
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return path, nil
+}
+
+// visitSources lists the module's folders. go test notes what a test opens, so an edit to the
+// program then voids the cached result of tests that do not import it.
+func visitSources() error {
+	root := moduleRoot()
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")) {
+			return fs.SkipDir
+		}
+		return err
+	})
+}
+
+func moduleRoot() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+}
+
+// Check ends the test on an error.
+func Check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// Eventually waits until a condition holds. what completes "gave up waiting for".
+func Eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+// Receive waits for a value. what completes "gave up waiting for".
+func Receive[T any](tb testing.TB, what string, values <-chan T) (value T) {
+	tb.Helper()
+	select {
+	case value = <-values:
+	case <-time.After(Patience):
+		tb.Fatal("gave up waiting for", what)
+	}
+	return value
+}
