@@ -12,11 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
-
-// Patience bounds every wait. Only a failing test spends it, so it is generous to a busy machine.
-const Patience = 60 * time.Second
 
 var (
 	buildDir string
@@ -73,33 +69,4 @@ func visitSources() error {
 func moduleRoot() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..", "..")
-}
-
-// Check ends the test on an error.
-func Check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
-// Eventually waits until a condition holds. what completes "gave up waiting for".
-func Eventually(tb testing.TB, what string, holds func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tb.Fatal("gave up waiting for", what)
-		}
-	}
-}
-
-// Receive waits for a value. what completes "gave up waiting for".
-func Receive[T any](tb testing.TB, what string, values <-chan T) (value T) {
-	tb.Helper()
-	select {
-	case value = <-values:
-	case <-time.After(Patience):
-		tb.Fatal("gave up waiting for", what)
-	}
-	return value
 }

@@ -53,15 +53,6 @@ func Serve(tb testing.TB, cmd *exec.Cmd, address string) *Process {
 	return p
 }
 
-// FreeAddress returns a loopback address, as "127.0.0.1:port", on which nothing listens.
-func FreeAddress(tb testing.TB) string {
-	tb.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(tb, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // Stderr returns what the process has written there so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 

@@ -1,0 +1,84 @@
+package rig
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"testing"
+)
+
+var portsGiven sync.Map
+
+// FreeAddress returns a loopback address, as "127.0.0.1:port", on which nothing listens. The port
+// lies below those that systems hand out, so it stays free while a server restarts.
+func FreeAddress(tb testing.TB) string {
+	tb.Helper()
+	for range 100 {
+		address := "127.0.0.1:" + strconv.Itoa(12000+rand.N(20000))
+		if _, given := portsGiven.LoadOrStore(address, true); given {
+			continue
+		}
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+	tb.Fatal("no free port on loopback")
+	return ""
+}
+
+// A Site is an HTTP server in the test's own process that can crash and come back at its address.
+type Site struct {
+	Address string      // "host:port"; a free one on loopback if empty
+	TLS     *tls.Config // nil for plain HTTP
+	HTTP2   bool        // offered over TLS
+
+	server *http.Server
+}
+
+// Serve starts the site, or starts it again after Crash. It stops when the test ends.
+func (s *Site) Serve(tb testing.TB, handler http.Handler) *Site {
+	tb.Helper()
+	if s.Address == "" {
+		s.Address = FreeAddress(tb)
+	}
+	listener, err := net.Listen("tcp", s.Address)
+	Check(tb, err)
+	if s.server == nil {
+		tb.Cleanup(s.Crash)
+	}
+	server := &http.Server{Handler: handler, TLSConfig: s.TLS.Clone(), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(s.HTTP2)
+	s.server = server
+	serving := make(chan struct{})
+	server.BaseContext = func(net.Listener) context.Context { close(serving); return context.Background() }
+	go func() {
+		if s.TLS != nil {
+			_ = server.ServeTLS(listener, "", "") // ends with Crash
+		} else {
+			_ = server.Serve(listener)
+		}
+	}()
+	Receive(tb, "the site to start", serving) // from then on, Crash closes the listener
+	return s
+}
+
+// Crash closes the listener and every connection, with no word to any client.
+func (s *Site) Crash() { s.server.Close() }
+
+// Origin returns the scheme and the address.
+func (s *Site) Origin() string {
+	if s.TLS != nil {
+		return "https://" + s.Address
+	}
+	return "http://" + s.Address
+}
+
+// URL returns the address of the MCP endpoint.
+func (s *Site) URL() string { return s.Origin() + "/mcp" }
