@@ -1,0 +1,195 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sort"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func (YAML) parse(text source) (*Node, error) {
+	tree, err := decodeYAML(text)
+	if err != nil {
+		return nil, locateYAMLError(text, err)
+	}
+	root := &Node{Kind: Object}
+	if tree != nil && (tree.Tag != "!!null" || tree.Value != "") {
+		reader := yamlReader{text: text, line: 1, column: 1}
+		reader.read(root, tree)
+		reader.findTails(root, len(text))
+	}
+	return root, nil
+}
+
+// decodeYAML returns the top node, or nil if there is none.
+func decodeYAML(text []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var document yaml.Node
+	if err := decoder.Decode(&document); err != nil {
+		return nil, ignoreEOF(err)
+	}
+	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
+		return nil, errors.Join(err, errors.New("expected one YAML document"))
+	}
+	// Only decoding to values finds repeated keys, and aliases that loop or multiply without end.
+	return document.Content[0], document.Decode(new(any))
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// locateYAMLError finds the shortest start of the text that fails in the same way,
+// since the library gives no column, and often the line where the enclosing block began.
+func locateYAMLError(text source, err error) error {
+	offset := sort.Search(len(text), func(i int) bool {
+		_, partial := decodeYAML(text[:i+1])
+		return partial != nil && partial.Error() == err.Error()
+	})
+	message := strings.Join(strings.Fields(err.Error()), " ")
+	message = strings.TrimPrefix(strings.TrimPrefix(message, "yaml: "), "unmarshal errors: ")
+	if strings.HasPrefix(message, "line ") {
+		_, message, _ = strings.Cut(message, ": ")
+	}
+	return text.errorAt(offset, errors.New(message))
+}
+
+// A yamlReader turns the library's lines and columns, which mark only where nodes start, into ranges.
+type yamlReader struct {
+	text                 source
+	offset, line, column int // a cursor; nodes come in the order of the text
+}
+
+func (r *yamlReader) seek(node *yaml.Node) int {
+	for r.offset < len(r.text) && (r.line < node.Line || r.line == node.Line && r.column < node.Column) {
+		c, size := utf8.DecodeRune(r.text[r.offset:])
+		r.offset += size
+		r.column++
+		if c == '\n' || c == '\u0085' || c == '\u2028' || c == '\u2029' || c == '\r' && r.text.at(r.offset) != '\n' {
+			r.line, r.column = r.line+1, 1
+		}
+	}
+	return r.offset
+}
+
+// valueStart passes a node's anchor and tag.
+func (r *yamlReader) valueStart(node *yaml.Node) int {
+	offset := r.seek(node)
+	if node.Kind == yaml.MappingNode && node.Style&yaml.FlowStyle == 0 {
+		return offset // what stands here may belong to its first key
+	}
+	for c := r.text.at(offset); c == '&' || c == '!'; c = r.text.at(offset) {
+		length := bytes.IndexAny(r.text[offset:], " \t\r\n")
+		if length < 0 {
+			break
+		}
+		offset, _ = r.text.skipGap(offset + length)
+	}
+	return min(offset, len(r.text))
+}
+
+func (r *yamlReader) read(node *Node, from *yaml.Node) {
+	node.start = r.valueStart(from)
+	node.end = r.scalarEnd(from, node.start)
+	if from.Kind == yaml.AliasNode {
+		node.aliased = true
+		from = from.Alias
+	}
+	node.bracketed = from.Style&yaml.FlowStyle != 0
+	switch {
+	case from.Kind == yaml.MappingNode:
+		node.Kind = Object
+		for i := 0; i+1 < len(from.Content); i += 2 {
+			key := from.Content[i]
+			item := node.adopt(&Node{Key: key.Value, head: r.seek(key), aliased: node.aliased})
+			item.keyEnd = min(r.text.skipBlanks(r.scalarEnd(key, r.valueStart(key)))+1, len(r.text))
+			r.read(item, from.Content[i+1])
+		}
+	case from.Kind == yaml.SequenceNode:
+		node.Kind = List
+		for _, element := range from.Content {
+			item := node.adopt(&Node{head: r.seek(element), aliased: node.aliased})
+			if !node.bracketed && !node.aliased {
+				item.head = r.dashBefore(item.head)
+			}
+			r.read(item, element)
+		}
+	case from.Tag == "!!null":
+		node.Kind = Null
+	case from.Tag == "!!str":
+		node.Kind, node.Text = String, from.Value
+	default:
+		node.Kind, node.Text = Literal, from.Value
+	}
+	if node.bracketed && !node.aliased {
+		closing, _ := r.text.skipGap(node.start + 1)
+		if last := node.last(); last != nil {
+			closing = r.text.afterItem(last)
+		}
+		node.end = min(closing+1, len(r.text))
+	}
+}
+
+// scalarEnd is exact for aliases, quoted scalars and plain ones of one line.
+// An edit that relies on it for any other is stopped by the check in Apply.
+func (r *yamlReader) scalarEnd(node *yaml.Node, start int) int {
+	end := start + len(node.Value)
+	switch mark := r.text.at(start); {
+	case node.Kind == yaml.AliasNode:
+		end += len("*")
+	case node.Style&(yaml.DoubleQuotedStyle|yaml.SingleQuotedStyle) != 0:
+		for end = start + 1; end < len(r.text); end++ {
+			c := r.text[end]
+			if mark == '"' && c == '\\' || mark == '\'' && c == mark && r.text.at(end+1) == mark {
+				end++
+			} else if c == mark {
+				return end + 1
+			}
+		}
+	}
+	return min(end, len(r.text))
+}
+
+// dashBefore finds the dash of a list item. Only comments can stand between them.
+func (r *yamlReader) dashBefore(offset int) int {
+	if before := r.text.skipBlanksBack(offset); r.text.at(before-1) == '-' {
+		return before - 1
+	}
+	for r.text.lineStart(offset) > 0 {
+		offset = r.text.skipBlanks(r.text.lineStart(r.text.previousLineEnd(offset)))
+		if r.text.at(offset) == '-' {
+			break
+		}
+	}
+	return offset
+}
+
+// findTails gives each item of a block the lines up to the next, less the empty lines and
+// the comments at their end that are not indented under it.
+func (r *yamlReader) findTails(node *Node, limit int) {
+	if node.bracketed || node.aliased {
+		return
+	}
+	for i, item := range node.items {
+		item.tail = limit
+		if i+1 < len(node.items) {
+			item.tail = r.text.previousLineEnd(node.items[i+1].head)
+		}
+		for start := r.text.lineStart(item.tail); start > item.head; start = r.text.lineStart(item.tail) {
+			first := min(r.text.skipBlanks(start), item.tail)
+			comment := r.text.at(first) == '#' && first-start <= r.text.column(item.head)
+			if first < item.tail && !comment && string(bytes.TrimSpace(r.text[start:item.tail])) != "..." {
+				break
+			}
+			item.tail = r.text.previousLineEnd(start)
+		}
+		r.findTails(item, item.tail)
+	}
+}
