@@ -1,0 +1,191 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcp-tether/mcp-tether/install/internal/document"
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+// maxFileSize is far above any real config, and refuses a wrong file before it is read.
+const maxFileSize = 256 << 20
+
+// A Change is a planned edit of one file.
+type Change struct {
+	File File
+	// Old are the entries that go or are replaced, and New those that come.
+	Old, New []Server
+	// Enabled are the migrated entries that the host has not switched off.
+	Enabled []Server
+	// Skipped are the entries that were meant but stay as they are.
+	Skipped []Skip
+
+	system System
+	edit   editFunc
+	target string      // File.Path with its links followed
+	info   fs.FileInfo // nil if there is no file
+	before []byte
+	after  []byte
+
+	residue  []byte   // after an install: what removing the entry again would leave
+	restores bool     // an uninstall, which a receipt may complete
+	receipt  *receipt // the one that does
+}
+
+// A Skip is an entry that a Change leaves alone, and why.
+type Skip struct{ Name, Reason string }
+
+// An editFunc edits a document and describes the edit in a Change.
+type editFunc func(*Change, *document.Document) (*document.Document, error)
+
+func (s System) plan(file File, edit editFunc) (*Change, error) {
+	c := &Change{File: file, system: s, edit: edit}
+	if err := c.compute(); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Path, err)
+	}
+	return c, nil
+}
+
+func (c *Change) compute() (err error) {
+	if c.target, err = followLinks(c.File.Path); err != nil {
+		return err
+	}
+	if c.before, c.info, err = readConfig(c.target); err != nil {
+		return err
+	}
+	doc, err := document.Parse(c.File.syntax(), c.before)
+	if err == nil {
+		doc, err = c.edit(c, doc)
+	}
+	if err != nil {
+		return err
+	}
+	c.after = doc.Bytes()
+	if c.restores && !c.Empty() {
+		c.useReceipt()
+	}
+	return nil
+}
+
+// Empty reports whether the file is as it should be.
+func (c *Change) Empty() bool { return len(c.Old) == 0 && len(c.New) == 0 }
+
+// Apply writes the change atomically and returns the path of the backup, if there was a file.
+// If the file has changed since the plan, the same edit is made to what it holds now.
+func (c *Change) Apply(ctx context.Context) (backup string, err error) {
+	if c.Empty() {
+		return "", nil
+	}
+	unlock, err := state.Dir(c.system.StateDir).Lock(ctx, "install")
+	if err != nil {
+		return "", fmt.Errorf("%s is unchanged, since no backup can be kept: %w", c.File.Path, err)
+	}
+	defer unlock()
+	// Hosts ignore the lock and rewrite their files at any time.
+	for range 5 {
+		if c.current() {
+			if backup, err = c.keepBackup(); err != nil {
+				return "", fmt.Errorf("%s is unchanged, since no backup can be kept: %w", c.File.Path, err)
+			}
+			if c.untouched() {
+				return backup, c.write()
+			}
+		}
+		fresh, err := c.system.plan(c.File, c.edit)
+		if err != nil || fresh.Empty() {
+			return "", err
+		}
+		if !slices.EqualFunc(fresh.Old, c.Old, Server.runsLike) {
+			break
+		}
+		*c = *fresh
+	}
+	return "", fmt.Errorf("%s is being changed by another program: quit %s and try again", c.File.Path, c.File.Client.Title)
+}
+
+// current reports whether the file holds the bytes that the plan started from.
+func (c *Change) current() bool {
+	content, info, err := readConfig(c.target)
+	same := err == nil && (info == nil) == (c.info == nil) && bytes.Equal(content, c.before)
+	c.info = info
+	return same
+}
+
+// untouched is a quick check, for the last moment, that nothing was written since current.
+func (c *Change) untouched() bool {
+	info, err := os.Stat(c.target)
+	if err != nil || c.info == nil {
+		return c.info == nil && err != nil
+	}
+	return os.SameFile(info, c.info) && info.Size() == c.info.Size() && info.ModTime().Equal(c.info.ModTime())
+}
+
+func (c *Change) write() error {
+	if c.receipt != nil && c.receipt.Created > 0 {
+		return c.removeCreated()
+	}
+	mode, folderMode := fs.FileMode(0o600), fs.FileMode(0o700)
+	if c.File.Shared {
+		mode, folderMode = 0o644, 0o755
+	}
+	if c.info != nil {
+		mode = c.info.Mode().Perm()
+	}
+	if err := c.updateReceipts(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(c.target), folderMode); err != nil {
+		return err
+	}
+	if err := state.WriteAtomic(c.target, c.after, mode); err != nil {
+		return err
+	}
+	keepOwner(c.target, c.info)
+	return nil
+}
+
+// followLinks resolves a path even if the file that it links to does not exist yet.
+func followLinks(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	if filepath.Dir(path) == path {
+		return "", err
+	}
+	folder, err := followLinks(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	switch link, err := os.Readlink(path); {
+	case err != nil:
+		return filepath.Join(folder, filepath.Base(path)), nil //nolint:nilerr // it is no link, only missing
+	case filepath.IsAbs(link):
+		return followLinks(link)
+	default:
+		return followLinks(filepath.Join(folder, link))
+	}
+}
+
+func readConfig(path string) ([]byte, fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil, nil
+	case err != nil:
+		return nil, nil, err
+	case !info.Mode().IsRegular():
+		return nil, nil, errors.New("not a regular file")
+	case info.Size() > maxFileSize:
+		return nil, nil, fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	content, err := os.ReadFile(path)
+	return content, info, err
+}

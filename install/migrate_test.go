@@ -1,0 +1,131 @@
+package install
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+)
+
+// entryFor writes a file whose one entry runs the words.
+func entryFor(words ...string) string {
+	command, _ := json.Marshal(words[0])
+	args, _ := json.Marshal(words[1:])
+	return `{"mcpServers": {"a": {"command": ` + string(command) + `, "args": ` + string(args) + `, "timeout": 1.50}}}`
+}
+
+func TestMigrateKnowsEveryLauncher(t *testing.T) {
+	own := []string{"https://a.example/sse?x=%C3%A9", "3334", "--header", "Authorization:${AUTH}"}
+	for _, launcher := range [][]string{
+		{"npx", "mcp-remote"},
+		{"npx", "-y", "mcp-remote@latest"},
+		{"/opt/node/bin/npx", "--yes", "--registry", "https://npm.example", "mcp-remote@0.1.38"},
+		{`C:\Program Files\nodejs\npx.cmd`, "-y", "mcp-remote@^0.18"},
+		{"npx", "-p", "mcp-remote@latest", "mcp-remote"},
+		{"npx", "--package=mcp-remote", "--", "mcp-remote"},
+		{"npm", "exec", "--yes", "mcp-remote", "--"},
+		{"bunx", "--bun", "mcp-remote"},
+		{"bun", "x", "mcp-remote"},
+		{"pnpm", "dlx", "mcp-remote"},
+		{"pnpx", "mcp-remote"},
+		{"yarn", "dlx", "-q", "mcp-remote"},
+		{"deno", "run", "-A", "npm:mcp-remote@0.18.3"},
+		{"cmd", "/c", "npx", "-y", "mcp-remote"},
+		{`C:\Windows\System32\CMD.EXE`, "/d", "/s", "/C", "mcp-remote"},
+		{"mcp-remote"},
+		{"/usr/local/bin/mcp-remote"},
+		{`C:\Users\a\AppData\Roaming\npm\mcp-remote.cmd`},
+		{"node", "/usr/lib/node_modules/mcp-remote/dist/proxy.js"},
+		{"/nvm/bin/node", "/nvm/bin/npx", "-y", "mcp-remote"},
+	} {
+		s, file := userFile(t, "cursor", entryFor(append(launcher, own...)...))
+		migrate(t, s, file)
+		if got, want := read(t, file.Path), entryFor(append([]string{tether}, own...)...); got != want {
+			t.Errorf("%q: got %s", launcher, got)
+		}
+		if again := migrate(t, s, file); !again.Empty() || len(again.Skipped) > 0 {
+			t.Errorf("%q: a second run finds %v and %v", launcher, again.Old, again.Skipped)
+		}
+	}
+}
+
+func TestMigrateKeepsEachShape(t *testing.T) {
+	for _, c := range []struct{ id, before, after string }{
+		{"cursor", entryFor("cmd", "/c", "npx", "mcp-remote", "U", "--header", "A:%TOKEN%"), entryFor("cmd", "/c", tether, "U", "--header", "A:%TOKEN%")},
+		{"cursor", entryFor("env", "A=b", "npx", "mcp-remote", "U"), entryFor("env", "A=b", tether, "U")},
+		{"cursor", entryFor("cmd", "/c", "npx -y mcp-remote U"), entryFor(tether, "U")},
+		{"cursor", `{"mcpServers": {"a": {"command": "npx mcp-remote U --debug"}}}`, `{"mcpServers": {"a": {"command": "TETHER", "args": ["U", "--debug"]}}}`},
+		{
+			"vscode",
+			"{\"servers\": {\"a\": {\n  \"command\": \"npx\", // why\n  \"args\": [\n    \"-y\",\n    // pinned\n    \"mcp-remote@1\",\n    \"${input:url}\",\n  ],\n}}}",
+			"{\"servers\": {\"a\": {\n  \"command\": \"TETHER\", // why\n  \"args\": [\n    // pinned\n    \"${input:url}\",\n  ],\n}}}",
+		},
+		{
+			"zed",
+			`{"context_servers": {"a": {"source": "custom", "command": {"path": "npx", "args": ["mcp-remote", "U"], "env": null}}}}`,
+			`{"context_servers": {"a": {"source": "custom", "command": {"path": "TETHER", "args": ["U"], "env": null}}}}`,
+		},
+		{
+			"cline",
+			`{"mcpServers": {"a": {"transport": {"type": "stdio", "command": "npx", "args": ["mcp-remote", "U"]}}}}`,
+			`{"mcpServers": {"a": {"transport": {"type": "stdio", "command": "TETHER", "args": ["U"]}}}}`,
+		},
+		{
+			"opencode",
+			`{"mcp": {"a": {"command": ["npx", "-y", "mcp-remote", "U"]}, "servers": {"b": {"command": ["mcp-remote", "{env:U}"]}}}}`,
+			`{"mcp": {"a": {"command": ["TETHER", "U"]}, "servers": {"b": {"command": ["TETHER", "{env:U}"]}}}}`,
+		},
+		{
+			"claude-code",
+			`{"projects": {"/a": {"mcpServers": {"a": {"command": "mcp-remote", "args": ["U"]}}}}}`,
+			`{"projects": {"/a": {"mcpServers": {"a": {"command": "TETHER", "args": ["U"]}}}}}`,
+		},
+		{
+			"codex",
+			"[mcp_servers.a]\r\ncommand = 'npx' # why\r\nargs = [\r\n  '-y',\r\n  'mcp-remote',\r\n  'U',\r\n]\r\n[mcp_servers.a.env]\r\nA = 'b'",
+			"[mcp_servers.a]\r\ncommand = \"TETHER\" # why\r\nargs = [\r\n  'U',\r\n]\r\n[mcp_servers.a.env]\r\nA = 'b'",
+		},
+		{
+			"goose",
+			"extensions:\n  a:\n    args:\n    - -y\n    - mcp-remote\n    - U\n    - 3334\n    cmd: npx # why\n",
+			"extensions:\n  a:\n    args:\n    - U\n    - 3334\n    cmd: \"TETHER\" # why\n",
+		},
+		{
+			"continue",
+			"mcpServers:\n  - name: é\n    command: 'npx'\n    args: [mcp-remote, '${{ secrets.U }}']\n  - uses: a/b\n",
+			"mcpServers:\n  - name: é\n    command: \"TETHER\"\n    args: ['${{ secrets.U }}']\n  - uses: a/b\n",
+		},
+	} {
+		s, file := userFile(t, c.id, c.before)
+		migrate(t, s, file)
+		if got, want := read(t, file.Path), strings.ReplaceAll(c.after, "TETHER", tether); got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+}
+
+func TestMigrateLeavesTheRestAlone(t *testing.T) {
+	for content, reported := range map[string]bool{
+		entryFor("docker", "run", "-i", "node", "npx", "mcp-remote", "U"):      true,
+		entryFor("wsl", "npx", "mcp-remote", "U"):                              true,
+		entryFor("bash", "-c", "npx mcp-remote U --header \"A: $(pass a)\""):   true,
+		entryFor("npx", "-p", "mcp-remote@latest", "mcp-remote-client", "U"):   true,
+		entryFor("npx", "other-server", "mcp-remote", "U"):                     true,
+		entryFor("npx", "mcp-remote"):                                          true,
+		entryFor("npx", "mcp-remote", "U", "--objectionable"):                  true,
+		entryFor("npx", "mcp-remote-desktop", "U"):                             false,
+		entryFor("npx", "@fork/mcp-remote", "U"):                               true,
+		`{"mcpServers": {"mcp-remote": {"url": "https://a.example"}, "b": 1}}`: false,
+	} {
+		s, file := userFile(t, "cursor", content)
+		change, err := s.Migrate(file, tether, func(server Server) error {
+			if len(server.Args) == 2 {
+				return errors.New("unknown flag")
+			}
+			return nil
+		})
+		if apply(t, change, err); read(t, file.Path) != content || (len(change.Skipped) == 1) != reported {
+			t.Errorf("%s became %s, skipping %v", content, read(t, file.Path), change.Skipped)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
+	const url = "https://a.example/mcp"
+	s := scratch(t, "linux", nil)
+	file, err := s.Target(client("cursor"), true)
+	must(t, err)
+	try := func(line string) error {
+		server := Server{Name: "a", Command: Program, Args: strings.Split(line, "|")}
+		if name, value, found := strings.Cut(strings.TrimPrefix(line, "env "), "="); found && strings.HasPrefix(line, "env ") {
+			server.Args, server.Env = []string{url}, map[string]string{name: value}
+		}
+		_, err := s.Install(file, server)
+		return err
+	}
+	for _, line := range []string{
+		url + "|--header|Authorization: Bearer hunter2",
+		url + "|--header=x-api-key:hunter2",
+		url + "|--header|X-Acme: hunter2",
+		url + "|--header|Cookie: a=${A}; b=hunter2hunter2hunter2",
+		url + "|--header|Authorization: Bearer ${TOKEN:-hunter2}",
+		url + "|--header-command|echo Authorization: Bearer hunter2",
+		url + `|--static-oauth-client-info|{"client_id": "a", "client_secret": "hunter2"}`,
+		url + "|--proxy|http://me:hunter2@proxy.example",
+		url + "?api_key=hunter2",
+		url + "?a=${A}&token=hunter2",
+		"https://me:hunter2@a.example",
+		"https://a.example/s/hunter2ZjQ4NzA5YjMtYWJj/mcp",
+		"env API_TOKEN=hunter2",
+		"env HTTPS_PROXY=http://me:hunter2@proxy.example",
+	} {
+		if err := try(line); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+	for _, line := range []string{
+		url + "?toolsets=issues,repos|--debug|--ignore-tool|delete*",
+		url + "|--header|Authorization: Bearer ${TOKEN}",
+		url + "|--header|X-Api-Key:${env:KEY}|--header|X-Tenant: acme|--header|X-Api-Version: 2024-01-01",
+		url + "|--header-file|secrets/token.txt|--header-command|vault read token",
+		url + `|--static-oauth-client-info|{"client_id": "0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f", "client_secret": "${SECRET}"}`,
+		"https://a.example/a-rather-long-path-to-the-v2-server?key=${KEY}",
+		"env TOKEN=${TOKEN}",
+	} {
+		if err := try(line); err != nil {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
+
+func TestForUserCarriesTheShellsSettings(t *testing.T) {
+	s := scratch(t, "linux", nil)
+	s.Getenv = func(name string) string {
+		return map[string]string{"https_proxy": "http://p", "NO_PROXY": "a", "no_proxy": "b", "SSL_CERT_FILE": "ca.pem", "TOKEN": "x"}[name]
+	}
+	got := s.ForUser(Server{
+		Args: []string{"U", "--header-file", "h.txt", "--ca-file=~/ca.pem", "--static-oauth-client-info", "@c.json", "--client-key", "${userHome}/k"},
+		Env:  map[string]string{"NO_PROXY": "mine"},
+	})
+	in := func(name string) string { return filepath.Join(s.Project, name) }
+	want := Server{
+		Args: []string{"U", "--header-file", in("h.txt"), "--ca-file=" + filepath.Join(s.Home, "ca.pem"), "--static-oauth-client-info", "@" + in("c.json"), "--client-key", "${userHome}/k"},
+		Env:  map[string]string{"https_proxy": "http://p", "NO_PROXY": "mine", "SSL_CERT_FILE": in("ca.pem")},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+}
+
+func TestResolve(t *testing.T) {
+	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D}"}, Env: map[string]string{"A": "a${B}"}}
+	resolved, unknown := server.Resolve(func(name string) string { return map[string]string{"B": "b"}[name] })
+	if resolved.Args[0] != "ab b b c" || strings.Join(unknown, " ") != "${D} ${input:key}" {
+		t.Errorf("got %q, and unknown %q", resolved.Args, unknown)
+	}
+	if got := strings.Join(server.Inherited(), " "); got != "B C D" {
+		t.Errorf("inherits %s", got)
+	}
+}
+
+func TestStableCommandSurvivesAnUpgrade(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("links need a privilege")
+	}
+	for _, c := range []struct{ name, binary, link, to, want string }{
+		{"formula", "Cellar/mcp-tether/1.0/bin/mcp-tether", "bin/mcp-tether", "Cellar/mcp-tether/1.0/bin/mcp-tether", "bin/mcp-tether"},
+		{"unlinked formula", "Cellar/mcp-tether/1.0/bin/mcp-tether", "opt/mcp-tether", "Cellar/mcp-tether/1.0", "opt/mcp-tether/bin/mcp-tether"},
+		{"cask", "Caskroom/mcp-tether/1.0/mcp-tether", "bin/mcp-tether", "Caskroom/mcp-tether/1.0/mcp-tether", "bin/mcp-tether"},
+		{"Scoop", "scoop/apps/mcp-tether/1.0/mcp-tether", "scoop/apps/mcp-tether/current", "scoop/apps/mcp-tether/1.0", "scoop/apps/mcp-tether/current/mcp-tether"},
+		{"a link on PATH", "store/1.0/mcp-tether", "path/mcp-tether", "store/1.0/mcp-tether", "path/mcp-tether"},
+		{"another program on PATH", "store/1.0/mcp-tether", "path/mcp-tether", "other", "store/1.0/mcp-tether"},
+	} {
+		root, err := filepath.EvalSymlinks(t.TempDir())
+		must(t, err)
+		t.Setenv("PATH", filepath.Join(root, "path"))
+		for _, program := range []string{c.binary, "other"} {
+			write(t, filepath.Join(root, program), "")
+			must(t, os.Chmod(filepath.Join(root, program), 0o755))
+		}
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, c.link)), 0o700))
+		must(t, os.Symlink(filepath.Join(root, c.to), filepath.Join(root, c.link)))
+		if got := StableCommand(filepath.Join(root, c.binary)); got != filepath.Join(root, c.want) {
+			t.Errorf("%s: got %s", c.name, got)
+		}
+	}
+}
