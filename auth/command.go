@@ -9,9 +9,10 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth/internal/flight"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
@@ -24,33 +25,23 @@ type Command struct {
 	line      string
 	serverURL string
 	timeout   time.Duration
-	lifetime  context.Context
-	stop      context.CancelFunc
-
-	mu      sync.Mutex // guards the fields below
-	current Headers    // nil until a run succeeds
-	running *commandRun
-}
-
-type commandRun struct {
-	done    chan struct{}
-	headers Headers
-	err     error
+	runs      *flight.Group[Remedy]
+	current   atomic.Pointer[Headers] // nil until a run succeeds
 }
 
 // NewCommand prepares a command, which learns serverURL from its environment. It runs nothing.
 func NewCommand(line, serverURL string, timeout time.Duration) *Command {
-	lifetime, stop := context.WithCancel(context.Background())
-	return &Command{line: line, serverURL: serverURL, timeout: timeout, lifetime: lifetime, stop: stop}
+	return &Command{line: line, serverURL: serverURL, timeout: timeout, runs: flight.NewGroup[Remedy]()}
 }
 
 // Authorize sets the headers of the last good run, and waits for one if there was none.
 func (c *Command) Authorize(request *http.Request) error {
-	headers, _, err := c.obtain(request.Context(), func(Headers) bool { return false })
-	if err != nil {
-		return err
+	if c.current.Load() == nil {
+		if _, err := c.replace(request.Context(), nil); err != nil {
+			return err
+		}
 	}
-	return headers.Authorize(request)
+	return c.current.Load().Authorize(request)
 }
 
 // Refresh runs the command again, unless the rejected headers have already been replaced.
@@ -58,62 +49,39 @@ func (c *Command) Refresh(ctx context.Context, rejection Rejection) (Remedy, err
 	if slices.Contains(rejection.Tried, rerun) {
 		return "", ErrNoRemedy
 	}
-	_, ran, err := c.obtain(ctx, func(current Headers) bool { return current.within(rejection.Sent) })
-	switch {
-	case err != nil:
-		return "", err
-	case ran:
-		return rerun, nil
+	current := c.current.Load()
+	if current != nil && !current.within(rejection.Sent) {
+		return Adopted, nil
 	}
-	return Adopted, nil
+	return c.replace(ctx, current)
 }
 
 // Close kills the command if it is running.
 func (c *Command) Close() error {
-	c.stop()
-	c.mu.Lock()
-	run := c.running
-	c.mu.Unlock()
-	if run != nil {
-		<-run.done
-	}
+	c.runs.Close()
 	return nil
 }
 
-// obtain returns the current headers or, if they are stale, those of a run that all callers share.
-func (c *Command) obtain(ctx context.Context, stale func(Headers) bool) (headers Headers, ran bool, err error) {
-	c.mu.Lock()
-	if c.current != nil && !stale(c.current) {
-		defer c.mu.Unlock()
-		return c.current, false, nil
+func (c *Command) replace(ctx context.Context, stale *Headers) (Remedy, error) {
+	remedy, err := c.runs.Do(ctx, "", func(ctx context.Context) (Remedy, error) {
+		if c.current.Load() != stale {
+			return Adopted, nil
+		}
+		headers, err := c.execute(ctx)
+		if err != nil {
+			return "", err
+		}
+		c.current.Store(&headers)
+		return rerun, nil
+	})
+	if errors.Is(err, flight.ErrStillRunning) {
+		err = fmt.Errorf("--header-command has %w", err)
 	}
-	if c.running == nil {
-		c.running = &commandRun{done: make(chan struct{})}
-		go c.complete(c.running)
-	}
-	run := c.running
-	c.mu.Unlock()
-	select {
-	case <-run.done:
-		return run.headers, true, run.err
-	case <-ctx.Done():
-		return nil, false, fmt.Errorf("--header-command is still running: %w", ctx.Err())
-	}
+	return remedy, err
 }
 
-func (c *Command) complete(run *commandRun) {
-	defer close(run.done)
-	run.headers, run.err = c.execute()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.running = nil
-	if run.err == nil {
-		c.current = run.headers
-	}
-}
-
-func (c *Command) execute() (Headers, error) {
-	ctx, cancel := context.WithTimeout(c.lifetime, c.timeout)
+func (c *Command) execute(ctx context.Context) (Headers, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	output := &boundedBuffer{overflow: cancel}
 	command := shellCommand(ctx, c.line)

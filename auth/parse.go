@@ -1,14 +1,11 @@
 package auth
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"unicode"
-
-	"github.com/tailscale/hujson"
 
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -65,8 +62,7 @@ func ParseHeaders(content string, lookupEnv func(string) (string, bool)) (http.H
 
 func parseHeaderObject(content string, lookupEnv func(string) (string, bool)) (http.Header, error) {
 	var fields map[string]*string
-	standard, err := hujson.Standardize([]byte(content + "\n"))
-	if err != nil || json.Unmarshal(standard, &fields) != nil {
+	if text.DecodeJSON(content, &fields) != nil {
 		return nil, errors.New(`not a JSON object of strings, such as {"Authorization": "Bearer abc"}`)
 	}
 	header := http.Header{}

@@ -1,10 +1,12 @@
 package text
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -34,4 +36,13 @@ func ReadFile(path string) (string, error) {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	return content, nil
+}
+
+// DecodeJSON reads JSON that may have comments and trailing commas. Its errors may quote content.
+func DecodeJSON(content string, into any) error {
+	standard, err := hujson.Standardize([]byte(content + "\n"))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(standard, into)
 }
