@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -25,7 +26,11 @@ type credentialFlags struct {
 	HeaderCommandTimeout duration `group:"Credentials" default:"30s" placeholder:"30s" help:"How long --header-command may take."`
 	NoOAuth              bool     `group:"Credentials" name:"no-oauth" help:"Never sign in with OAuth."`
 
-	files *auth.File // kept, because a pipe can be read only once
+	OAuth oauthFlags `embed:"" group:"OAuth"`
+
+	files  *auth.File    // kept, because a pipe can be read only once
+	signIn *oauth.Source // set by source, unless OAuth is off
+	pasted <-chan string // set by login, for a sign-in at the terminal
 }
 
 // credentialSetting is what the credential sources need from the rest of the command line.
@@ -52,7 +57,21 @@ func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
 		}
 		chain = append(chain, auth.NewCommand(f.HeaderCommand, s.server.String(), time.Duration(f.HeaderCommandTimeout)))
 	}
-	return chain, nil
+	if f.NoOAuth {
+		return chain, f.OAuth.refuseAll()
+	}
+	config, err := f.OAuth.config(s.lookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	browser, _ := s.lookupEnv("BROWSER")
+	config.Server, config.Dir, config.Identity, config.Callback.Port = s.server, string(s.dir), f.identity(s.lookupEnv), s.callbackPort
+	config.Transport, config.Headers, config.Log = s.transport, slices.Clone(chain), s.log
+	config.Prompts, config.Pasted, config.OpenBrowser = s.stderr, f.pasted, oauth.Browser(browser)
+	if f.signIn, err = oauth.New(config); err != nil {
+		return nil, err
+	}
+	return append(chain, f.signIn), nil
 }
 
 // identity condenses the flags that decide who the user is. What source refuses has no identity
@@ -62,7 +81,8 @@ func (f *credentialFlags) identity(lookupEnv func(string) (string, bool)) string
 	if err == nil {
 		maps.Copy(headers, f.files.Headers())
 	}
-	return state.Digest(url.Values(headers).Encode(), f.HeaderCommand)
+	config, _ := f.OAuth.config(lookupEnv)
+	return state.Digest(append(config.Who(), url.Values(headers).Encode(), f.HeaderCommand)...)
 }
 
 // readHeaders returns the headers of --header, and fills f.files.
@@ -87,10 +107,13 @@ func (f *credentialFlags) advice() auth.Advice {
 	given := flagsGiven(map[string]bool{
 		"--header": len(f.Header) > 0, "--header-file": len(f.HeaderFile) > 0, "--header-command": f.HeaderCommand != "",
 	})
-	if given == "" {
+	switch {
+	case given != "":
+		return auth.Advice("check the values from " + given)
+	case f.NoOAuth:
 		return "none were sent; pass them with --header, --header-file or --header-command, or drop --no-oauth to sign in"
 	}
-	return auth.Advice("check the values from " + given)
+	return "none were sent; pass them with --header, or run `mcp-tether login URL` if the server takes OAuth"
 }
 
 // flagsGiven lists the names whose value is true.

@@ -1,0 +1,53 @@
+package oauth
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/mcp-tether/mcp-tether/internal/text"
+)
+
+// checkAddress decides whether a request or a browser may be sent to address.
+func checkAddress(address string, trustLoopback bool) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
+		return errors.New("not an https URL, or one with a password or fragment")
+	}
+	ip, _ := netip.ParseAddr(u.Hostname())
+	switch local := onLoopback(u); {
+	case local && !trustLoopback || ip.IsUnspecified() || ip.IsLinkLocalUnicast():
+		return fmt.Errorf("%s is a local address, which a remote server may not name", originOf(address))
+	case u.Scheme == "https" || u.Scheme == "http" && local:
+		return nil
+	}
+	return fmt.Errorf("%s does not use https", originOf(address))
+}
+
+func onLoopback(u *url.URL) bool {
+	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+// originOf names an address from a server in a message.
+func originOf(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return "an address that is not a URL"
+	}
+	return excerpt(text.Origin(u))
+}
+
+// excerpt makes a server's words fit for a message.
+func excerpt(s string) string { return fmt.Sprintf("%.300s", text.Harmless(s)) }

@@ -1,0 +1,139 @@
+package oauth
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+)
+
+const product = "mcp-tether"
+
+// A Client is how an authorization server knows this program.
+type Client struct {
+	ID         string `json:"client_id"`
+	Secret     string `json:"client_secret,omitempty"`
+	AuthMethod string `json:"token_endpoint_auth_method,omitempty"` // chosen from the server's if empty
+}
+
+// A registration is a Client as it is stored. A pre-registered client's secret never is.
+type registration struct {
+	Client
+	SecretExpiresAt int64    `json:"secret_expires_at,omitempty"`
+	Fixed           bool     `json:"fixed,omitempty"` // the Config gives it, and its secret or key
+	RedirectURI     string   `json:"redirect_uri,omitempty"`
+	Scopes          []string `json:"scopes,omitempty"`
+	// Doubtful is set while a sign-in is unfinished. The server may have pruned the client,
+	// and would tell only the browser.
+	Doubtful bool `json:"doubtful,omitempty"`
+}
+
+func (r registration) dynamic() bool { return r.ID != "" && !r.Fixed }
+
+func (r registration) serves(redirectURI string, scopes []string) bool {
+	expired := r.SecretExpiresAt != 0 && time.Now().Unix() >= r.SecretExpiresAt
+	return r.dynamic() && !r.Doubtful && !expired && r.RedirectURI == redirectURI && includes(r.Scopes, scopes)
+}
+
+// fixedClientID is the ID that the user gave for this provider, if any.
+func (c *Config) fixedClientID(p provider) string {
+	if c.Client.ID == "" && p.TakesMetadataURL {
+		return c.ClientMetadataURL
+	}
+	return c.Client.ID
+}
+
+// enrol gives the attempt a client, in the order of preference that the specification sets.
+func (a *attempt) enrol(ctx context.Context, redirectURI string) error {
+	if id := a.config.fixedClientID(a.Provider); id != "" {
+		a.Client = registration{Client: Client{ID: id}, Fixed: true}
+		return nil
+	}
+	if a.Client.serves(redirectURI, a.Scopes) {
+		return a.doubtStoredClient(ctx)
+	}
+	if a.Provider.RegistrationEndpoint == "" {
+		return fmt.Errorf("%s does not register clients by itself: %s", originOf(a.Provider.Issuer), fixedClientAdvice(redirectURI))
+	}
+	err := a.register(ctx, redirectURI, a.Scopes)
+	refused, answered := errors.AsType[*refusal](err)
+	if answered && refused.status == http.StatusBadRequest && len(a.Scopes) > 0 {
+		err = a.register(ctx, redirectURI, nil) // some servers take a scope at sign-in that they refuse here
+	}
+	switch {
+	case err == nil || errors.Is(err, auth.ErrUnavailable):
+		return err
+	case a.guessed:
+		return noRemedy("it offers no OAuth sign-in that could be found; if it takes a key or token, send the right one with --header")
+	}
+	return fmt.Errorf("registering a client failed: %w; %s", err, fixedClientAdvice(redirectURI))
+}
+
+func fixedClientAdvice(redirectURI string) string {
+	advice := "create a client there"
+	if redirectURI != "" {
+		advice += " with the redirect URI " + redirectURI
+	}
+	return advice + ` and pass it with --static-oauth-client-info, or send a token with --header "Authorization: Bearer ..."`
+}
+
+func (a *attempt) doubtStoredClient(ctx context.Context) error {
+	return a.store.update(ctx, func(r *record) {
+		if stored, ok := r.Accounts[a.location]; ok && stored.Client.ID == a.Client.ID {
+			stored.Client.Doubtful = true
+			r.Accounts[a.location] = stored
+		}
+	})
+}
+
+// register follows RFC 7591. The result is stored only with the tokens that it earns, so an
+// abandoned sign-in leaves the old client with the old refresh token.
+func (a *attempt) register(ctx context.Context, redirectURI string, scopes []string) error {
+	grants := []string{a.grant.name()}
+	if len(a.Provider.GrantTypes) == 0 || slices.Contains(a.Provider.GrantTypes, refreshGrantName) {
+		grants = append(grants, refreshGrantName)
+	}
+	metadata := map[string]any{
+		"client_name":                product,
+		"application_type":           "native",
+		"grant_types":                grants,
+		"response_types":             []string{},
+		"redirect_uris":              []string{},
+		"token_endpoint_auth_method": cmp.Or(a.Provider.firstAuthMethod(noSecret, secretPost, secretBasic), noSecret),
+	}
+	if redirectURI != "" {
+		metadata["response_types"], metadata["redirect_uris"] = []string{"code"}, []string{redirectURI}
+	}
+	maps.Copy(metadata, a.config.ClientMetadata)
+	delete(metadata, "scope")
+	if len(scopes) > 0 {
+		metadata["scope"] = strings.Join(scopes, " ")
+	}
+	body, err := json.Marshal(metadata)
+	if err != nil {
+		return err
+	}
+	var reply struct {
+		Client
+		SecretExpiresAt json.Number `json:"client_secret_expires_at"`
+	}
+	err = a.fetch(ctx, call{address: a.Provider.RegistrationEndpoint, contentType: "application/json", body: bytes.NewReader(body)}, &reply)
+	if err != nil {
+		return err
+	}
+	if reply.ID == "" {
+		return errors.New("the reply has no client_id")
+	}
+	expiry, _ := reply.SecretExpiresAt.Int64() // absent means never
+	a.Client = registration{Client: reply.Client, SecretExpiresAt: expiry, RedirectURI: redirectURI, Scopes: a.Scopes}
+	return nil
+}

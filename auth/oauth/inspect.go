@@ -1,0 +1,85 @@
+package oauth
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+// A Status describes one stored sign-in. It holds no secret, and its text is fit for a terminal.
+type Status struct {
+	Identity string // as in Config
+	Err      error  // the file cannot be read; the fields below are then empty
+	Keychain bool   // the record is encrypted; Inspect then leaves the fields below empty
+
+	Issuer     string
+	User       string // if a token says
+	Scopes     []string
+	Expiry     time.Time // of the access token; zero if unknown
+	CanRefresh bool
+}
+
+// Inspect describes the sign-ins in a server's state folder. It changes nothing, and uses neither
+// the network nor the keychain.
+func Inspect(dir string) []Status {
+	var all []Status
+	for _, identity := range identities(dir) {
+		var file storeFile
+		status := Status{Identity: identity, Err: state.Dir(dir).Load(storePrefix+identity+storeSuffix, storeVersion, &file)}
+		status.Keychain = file.KeyID != ""
+		if status.Err == nil && file.Record != nil && !status.describe(file.Record.current()) {
+			continue
+		}
+		all = append(all, status)
+	}
+	return all
+}
+
+// Status describes the sign-in whose token s sends, if it has one.
+func (s *Source) Status() (status Status, signedIn bool) {
+	r, err := s.store.peek()
+	status = Status{Identity: s.config.Identity, Err: err, Keychain: r.keyID != ""}
+	signedIn = status.describe(r.current())
+	return status, signedIn
+}
+
+func (s *Status) describe(a account) (signedIn bool) {
+	scopes := a.Tokens.Granted
+	if scopes == nil {
+		scopes = a.Scopes
+	}
+	for _, scope := range scopes {
+		s.Scopes = append(s.Scopes, excerpt(scope))
+	}
+	issuer, _, _ := strings.Cut(a.Provider.Issuer, "?")
+	s.Issuer, s.User, s.Expiry, s.CanRefresh = excerpt(issuer), excerpt(a.Tokens.User), a.Tokens.Expiry, a.Tokens.Refresh != ""
+	return a.Tokens.Access != ""
+}
+
+func identities(dir string) (found []string) {
+	entries, _ := os.ReadDir(dir) // no folder, no sign-ins
+	for _, entry := range entries {
+		name, isStore := strings.CutPrefix(entry.Name(), storePrefix)
+		if identity, ok := strings.CutSuffix(name, storeSuffix); isStore && ok {
+			found = append(found, identity)
+		}
+	}
+	return found
+}
+
+// CheckCallback tries the port that a browser sign-in would listen on first. If it is taken, err
+// says so, and a sign-in fails if the port is pinned and moves to another if not.
+func (s *Source) CheckCallback() (redirectURI string, pinned bool, err error) {
+	config := &s.config
+	port := config.callbackPort()
+	listeners, _, err := config.Callback.bind(port)
+	for _, listener := range listeners {
+		_ = listener.Close()
+	}
+	if err != nil {
+		err = portConflict(port, err)
+	}
+	return config.Callback.redirectURI(port), config.Callback.Port != 0 || config.Client.ID != "" || config.ClientMetadataURL != "", err
+}

@@ -1,0 +1,257 @@
+package oauth
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
+)
+
+func TestCopiesShareOneRefresh(t *testing.T) {
+	w := newWorld(t)
+	copies := []*Source{w.succeeds(w.process()), w.process(), w.process()}
+	for range 10 {
+		w.Expire()
+		var calls sync.WaitGroup
+		for i := range 12 {
+			calls.Go(func() { w.equal("error", w.try(copies[i%len(copies)]), nil) })
+		}
+		calls.Wait()
+	}
+	w.counted(1, 10)
+}
+
+func TestStoredTokenNeedsNoDiscoveryAndCallsReadNoFile(t *testing.T) {
+	w := newWorld(t)
+	w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Requests = nil; clear(s.Access) })
+	source := w.succeeds(w.process())
+	w.equal("requests", len(w.Seen("/")), len(w.Seen("/token")))
+
+	w.check(os.RemoveAll(w.dir))
+	w.succeeds(source)
+	w.counted(1, 1)
+}
+
+func TestRefreshSendsTheResourceAndNoScope(t *testing.T) {
+	for want, change := range map[string]func(*Config){
+		"[" + endpoint + "]": func(*Config) {},
+		"[urn:mine]":         func(c *Config) { c.Resource = "urn:mine" },
+		"[]":                 func(c *Config) { c.OmitResource = true },
+	} {
+		w := newWorld(t)
+		w.With(func(s *issuer) { s.Challenge = `scope="read"` })
+		source := w.succeeds(w.process(change))
+		w.Expire()
+		w.succeeds(source)
+		for _, request := range append(w.Seen("/token"), w.last("/authorize")) {
+			w.equal(request.URL.Path, request.Form["resource"], want)
+		}
+		w.equal("scope on refresh", w.last("/token").Form.Has("scope"), false)
+		w.counted(1, 1)
+	}
+}
+
+func TestOutageKeepsTheGrant(t *testing.T) {
+	w := newWorld(t)
+	var offline atomic.Bool
+	w.offline = func(r *http.Request) bool { return offline.Load() && r.URL.Path != "/mcp" }
+	source := w.succeeds(w.process())
+	w.Expire()
+	for _, answer := range []http.HandlerFunc{
+		replying(http.StatusBadGateway, nil),
+		replying(http.StatusInternalServerError, object{"error": "invalid_grant"}),
+		replying(http.StatusBadRequest, object{"error": "temporarily_unavailable"}),
+		replying(http.StatusTooManyRequests, nil),
+		func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write([]byte("<html>Hotel Wi-Fi</html>")) },
+		func(http.ResponseWriter, *http.Request) { offline.Store(true) },
+		nil,
+	} {
+		w.intercept("/token", 1, answer)
+		w.equal("unavailable", errors.Is(w.fails(source, origin), auth.ErrUnavailable), true)
+	}
+	offline.Store(false)
+	w.intercept("/token", 1, func(rw http.ResponseWriter, r *http.Request) {
+		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_request", "error_description": "bad token " + r.Form.Get("refresh_token")})
+	})
+	w.fails(source, "invalid_request", "bad token [secret]")
+	w.succeeds(source)
+	w.counted(1, 1)
+}
+
+func TestOnlyThreeErrorsMeanSignInAgain(t *testing.T) {
+	for _, code := range []string{"invalid_grant", "invalid_client", "unauthorized_client"} {
+		w := newWorld(t)
+		source := w.succeeds(w.process())
+		w.Expire()
+		w.intercept("/token", 1, replying(http.StatusBadRequest, object{"error": code}))
+		w.succeeds(source)
+		w.counted(2, 0)
+	}
+}
+
+func TestOnlyTheTokenThatFailedIsDeleted(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.Expire()
+	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {
+		// Another process, on a file system without locks, has just won the race.
+		r, _ := source.store.peek()
+		a := r.current()
+		a.Tokens.Access, a.Tokens.Refresh = "newer", "newer"
+		r.Accounts[r.Current] = a
+		source.store.save(r)
+		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_grant"})
+	})
+	_, err := source.renew(t.Context(), source.held.Load().Tokens.Access, challenge{})
+	w.equal("error", err, errSignInNeeded)
+	w.says(w.stored(), `"refresh":"newer"`)
+}
+
+func TestReplyWithoutARefreshTokenKeepsTheOld(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.TokenReply["refresh_token"] = nil })
+	for range 2 {
+		w.Expire()
+		w.succeeds(source)
+	}
+	w.counted(1, 2)
+}
+
+// The issuer here never rejects a token, like a server that reports expiry inside a tool result.
+func TestRenewalAheadOfExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.signedInByDevice()
+		time.Sleep(58 * time.Minute)
+		w.succeeds(source)
+		w.counted(1, 0)
+
+		time.Sleep(70 * time.Second)
+		w.intercept("/token", always, replying(http.StatusServiceUnavailable, nil))
+		before := len(w.Seen("/token"))
+		w.succeeds(w.succeeds(source))
+		w.equal("tries while the old token serves", len(w.Seen("/token"))-before, 1)
+
+		time.Sleep(time.Minute)
+		w.equal("an expired token is held back", errors.Is(w.fails(source), auth.ErrUnavailable), true)
+		w.intercept("/token", 0, nil)
+		w.succeeds(w.process()) // a new start knows the absolute expiry
+		w.succeeds(source)
+		w.counted(1, 1)
+	})
+}
+
+func TestRetryAfterIsRespected(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.succeeds(w.process(machine))
+		w.Expire()
+		w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {
+			rw.Header().Set("Retry-After", "7")
+			rw.WriteHeader(http.StatusTooManyRequests)
+		})
+		w.fails(source)
+		time.Sleep(6 * time.Second)
+		w.equal("unavailable", errors.Is(w.fails(source), auth.ErrUnavailable), true)
+		time.Sleep(time.Second)
+		w.succeeds(source)
+	})
+}
+
+func unsigned(t *testing.T, claims jwt.MapClaims) string {
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte("any"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return token
+}
+
+func TestIDTokenAsBearerFollowsItsOwnExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		// The issuer's clock is far from ours.
+		id := unsigned(t, jwt.MapClaims{"email": "ada@example.com", "iat": 1000, "exp": 1300})
+		w.With(func(s *issuer) { s.TokenReply["id_token"], s.Access[id] = id, "" })
+		source := w.signedInByDevice(func(c *Config) { c.UseIDToken = true })
+		w.equal("scope", w.last("/device").Form.Get("scope"), "openid")
+		time.Sleep(5 * time.Minute)
+		request, err := w.call(t.Context(), source)
+		w.check(err)
+		w.equal("header", request.Header.Get("Authorization"), "Bearer "+id)
+		w.counted(1, 1)
+	})
+}
+
+func TestCloseLetsAnExchangeBeSaved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.signedInByDevice()
+		w.Expire()
+		w.offline = func(r *http.Request) bool {
+			if r.URL.Path == "/token" {
+				time.Sleep(time.Second)
+			}
+			return false
+		}
+		call := w.start(source)
+		synctest.Wait()
+		w.check(source.Close())
+		w.succeeds(w.process())
+		<-call
+		w.counted(1, 1)
+	})
+}
+
+func TestChangeOfAuthorizationServer(t *testing.T) {
+	for name, oldIsGone := range map[string]bool{"the old one still answers": false, "the old one is gone": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			old, current := oauthtest.New(), w.handler
+			w.handler = old.Guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			old.With(func(s *issuer) { s.ResourceMetadata["authorization_servers"] = []string{"https://old.test"} })
+			source := w.succeeds(w.process())
+			<-w.pages
+
+			hosts := http.NewServeMux()
+			hosts.Handle("old.test/", w.handler)
+			hosts.Handle("/", current)
+			w.handler, w.offline = hosts, func(r *http.Request) bool { return oldIsGone && r.URL.Host == "old.test" }
+			w.succeeds(source)
+			w.equal("registrations at the new one", len(w.Seen("/register")), 1)
+			w.equal("token requests at the new one", len(w.Seen("/token")), 1)
+			w.counted(1, 0)
+		})
+	}
+}
+
+func TestFixedClientIsNotShownToAnotherIssuer(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process(machine))
+	w.With(func(s *issuer) {
+		s.ResourceMetadata["authorization_servers"], s.TokenReply["access_token"] = []string{"https://other.test"}, "stale"
+		clear(s.Access)
+	})
+	w.fails(source, "https://other.test", "mcp-tether logout")
+	w.equal("host of the last token request", w.last("/token").Host, "mcp.test")
+}
+
+func TestMovedTokenEndpointKeepsTheGrant(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Metadata["token_endpoint"] = "https://moved.test/token"; clear(s.Access) })
+	w.intercept("/token", 1, http.NotFound)
+	w.succeeds(source)
+	w.equal("host", w.last("/token").Host, "moved.test")
+	w.counted(1, 1)
+}

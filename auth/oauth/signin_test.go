@@ -1,0 +1,353 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+)
+
+func TestCopiesShareOneTab(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.process(w.idlePerson), w.process(w.idlePerson)
+	calls := []<-chan error{w.start(first), w.start(first), w.start(second)}
+	w.until(func() bool { return first.SigningIn() && second.SigningIn() })
+	w.says(w.visit(<-w.tabs), "Signed in", origin)
+	for _, call := range calls {
+		w.check(<-call)
+	}
+	w.equal("further tabs", len(w.tabs), 0)
+	w.equal("signing in", first.SigningIn() || second.SigningIn(), false)
+	w.counted(1, 0)
+}
+
+func TestAnotherCopyTakesOverFromOneThatEnds(t *testing.T) {
+	w := newWorld(t)
+	first, second := w.process(w.idlePerson), w.process()
+	abandoned := w.start(first)
+	<-w.tabs
+	call := w.start(second)
+	w.until(second.SigningIn)
+	w.check(first.Close())
+	w.check(<-call)
+	w.equal("the first call failed", <-abandoned != nil, true)
+}
+
+func TestOneDenialAnswersForAllCopies(t *testing.T) {
+	w := newWorld(t)
+	w.intercept("/authorize", always, sendingBack(url.Values{"error": {"access_denied"}, "error_description": {"<script>no</script>\x1b[2J"}}))
+	first, second := w.process(w.idlePerson), w.process(w.idlePerson)
+	calls := []<-chan error{w.start(first), w.start(second)}
+	w.until(func() bool { return first.SigningIn() && second.SigningIn() })
+	page := w.visit(<-w.tabs)
+	w.says(page, "Sign-in failed", "&lt;script&gt;no")
+	w.omits(page, "<script>")
+	for _, call := range calls {
+		message := fmt.Sprint(<-call)
+		w.says(message, "access_denied", "mcp-tether login")
+		w.omits(message, "\x1b")
+	}
+	w.fails(second, "not trying again")
+	w.equal("further tabs", len(w.tabs), 0)
+}
+
+func TestWaitingCallsCarryTheAddressAndTheSignInGoesOn(t *testing.T) {
+	w := newWorld(t)
+	noBrowser := func(c *Config) {
+		c.OpenBrowser = func(address string) error {
+			w.tabs <- address
+			return errors.New("no display")
+		}
+	}
+	var address string
+	copies := []*Source{w.process(noBrowser), w.process(noBrowser)}
+	for _, source := range copies {
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			w.until(source.SigningIn)
+			if address == "" {
+				address = <-w.tabs
+			}
+			cancel()
+		}()
+		_, err := w.call(ctx, source)
+		w.says(fmt.Sprint(err), address)
+	}
+	w.says(w.output.String(), address, "BROWSER")
+	w.visit(address)
+	for _, source := range copies {
+		w.succeeds(source)
+	}
+	w.counted(1, 0)
+}
+
+func TestTerminalTakesOverAndAcceptsAPastedAddress(t *testing.T) {
+	w := newWorld(t)
+	port := freePort(t)
+	samePort := func(c *Config) { c.Callback.Port = port }
+	call := w.start(w.process(w.idlePerson, samePort))
+	<-w.tabs
+	pasted := make(chan string)
+	login := w.start(w.process(w.idlePerson, samePort, func(c *Config) { c.Pasted = pasted }))
+
+	request, _ := http.NewRequest(http.MethodGet, <-w.tabs, nil)
+	response, err := w.RoundTrip(request)
+	w.check(err)
+	w.check(response.Body.Close())
+	pasted <- "http://localhost/oauth/callback?code=x&state=forged"
+	pasted <- " '" + response.Header.Get("Location") + "'\r"
+	w.check(<-login)
+	w.check(<-call)
+	w.says(w.output.String(), "not the answer to this sign-in")
+	w.counted(1, 0)
+}
+
+func TestPersonHasTenMinutesAndThenAMinuteOfQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.process(device)
+		w.fails(source, "WXYZ-1234", origin+"/confirm") // after a minute
+		time.Sleep(9*time.Minute - time.Second)
+		w.equal("signing in at 9:59", source.SigningIn(), true)
+		time.Sleep(time.Minute)
+		w.fails(source, "nobody finished it within 10m")
+		w.equal("prompts by 10:59", len(w.Seen("/device")), 1)
+		time.Sleep(2 * time.Second)
+		call := w.start(source)
+		w.until(source.SigningIn)
+		w.visit(origin + "/confirm")
+		w.check(<-call)
+	})
+}
+
+func TestUnattendedRequestAsksNobody(t *testing.T) {
+	w := newWorld(t)
+	_, err := w.process().Refresh(t.Context(), auth.Rejection{Status: http.StatusUnauthorized, Unattended: true})
+	w.equal("no remedy", errors.Is(err, auth.ErrNoRemedy), true)
+	w.equal("requests", len(w.Seen("/")), 0)
+}
+
+func TestOwnAuthorizationHeaderIsLeftAlone(t *testing.T) {
+	w := newWorld(t)
+	chain := auth.Chain{auth.Headers{"Authorization": {"Bearer mine"}}, w.succeeds(w.process())}
+	request, _ := http.NewRequest(http.MethodPost, endpoint, nil)
+	w.check(chain.Authorize(request))
+	w.equal("header", request.Header["Authorization"], "[Bearer mine]")
+	_, err := chain.Refresh(t.Context(), auth.Rejection{Status: http.StatusUnauthorized, Sent: request.Header})
+	w.equal("error", err, auth.ErrNoRemedy)
+	w.counted(1, 0)
+}
+
+func TestServerThatRefusesEveryTokenGetsOneTab(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.TokenReply["access_token"] = "never valid" })
+	source := w.process()
+	for range 3 {
+		w.fails(source, "refuses even a new token")
+	}
+	w.equal("tabs", len(w.tabs), 1)
+}
+
+func TestStepUpKeepsEarlierScopes(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.Challenge = `scope="read"` })
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Need = "write" })
+	w.succeeds(source)
+	w.equal("scope", w.last("/authorize").Form.Get("scope"), "read write")
+	w.counted(2, 0)
+}
+
+func TestStepUpsAreCapped(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.handler = w.Guard(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) {
+		rw.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="admin"`)
+		rw.WriteHeader(http.StatusForbidden)
+	}))
+	for range 5 {
+		w.fails(source, `"admin"`)
+	}
+	w.counted(1+stepUpsPerScope, 0)
+}
+
+func TestPlainForbiddenRefreshesButOpensNoTab(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.handler = w.Guard(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusForbidden) }))
+	w.fails(source, "permission")
+	w.counted(1, 1)
+}
+
+func TestScopeChoice(t *testing.T) {
+	for _, c := range []struct{ flag, challenge, resource, issuer, want string }{
+		{"", "a b", "c", "a b c d", "a b"},
+		{"", "", "c d", "c d e", "c d"},
+		{"", "", "", "e offline_access", ""},
+		{"", "a", "", "a offline_access", "a offline_access"},
+		{"mine", "a", "c", "", "mine"},
+	} {
+		w := newWorld(t)
+		w.With(func(s *issuer) {
+			s.Challenge = fmt.Sprintf("scope=%q", c.challenge)
+			s.ResourceMetadata["scopes_supported"], s.Metadata["scopes_supported"] = strings.Fields(c.resource), strings.Fields(c.issuer)
+		})
+		w.succeeds(w.process(func(config *Config) { config.Scopes = strings.Fields(c.flag) }))
+		asked := w.last("/authorize").Form
+		w.equal(fmt.Sprint(c), asked["scope"], "["+c.want+"]")
+		w.equal("scope is sent", asked.Has("scope"), c.want != "")
+		w.equal("consent is prompted", asked.Has("prompt"), strings.Contains(c.want, offlineAccess))
+	}
+}
+
+func TestRejectedOfflineAccessIsDroppedInTheSameTab(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.Challenge, s.Metadata["scopes_supported"] = `scope="read"`, []string{offlineAccess} })
+	w.intercept("/authorize", 1, sendingBack(url.Values{"error": {"invalid_scope"}}))
+	w.succeeds(w.process())
+	w.equal("scope", w.last("/authorize").Form.Get("scope"), "read")
+	w.says(<-w.pages, "Signed in")
+	w.equal("tabs", len(w.tabs), 1)
+}
+
+func TestWithdrawnScopeIsNotAskedForAgain(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.Challenge = `scope="old"` })
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Challenge = `scope="new"`; clear(s.Access); clear(s.Refresh) })
+	w.intercept("/authorize", 1, sendingBack(url.Values{"error": {"invalid_scope"}}))
+	w.fails(source, "--scope")
+	w.succeeds(w.process())
+	w.equal("scope", w.last("/authorize").Form.Get("scope"), "new")
+}
+
+func TestRegistrationIsReusedUntilASignInIsAbandoned(t *testing.T) {
+	w := newWorld(t)
+	revoke := func(s *issuer) { clear(s.Access); clear(s.Refresh) }
+	w.succeeds(w.process())
+	w.With(revoke)
+	w.succeeds(w.process())
+	w.equal("registrations", len(w.Seen("/register")), 1)
+
+	// The client is pruned, and only the browser is told.
+	w.With(revoke)
+	w.intercept("/authorize", 1, replying(http.StatusBadRequest, object{"error": "unknown client"}))
+	stuck := w.process()
+	call := w.start(stuck)
+	w.until(func() bool { return len(w.pages) == 3 })
+	w.check(stuck.Close())
+	<-call
+	w.succeeds(w.process())
+	w.equal("registrations", len(w.Seen("/register")), 2)
+}
+
+func TestInvalidClientRegistersAgain(t *testing.T) {
+	w := newWorld(t)
+	w.intercept("/token", 1, replying(http.StatusUnauthorized, object{"error": "invalid_client"}))
+	source := w.succeeds(w.process())
+	w.equal("registrations after a refused code", len(w.Seen("/register")), 2)
+	w.With(func(s *issuer) { clear(s.Access); clear(s.Clients) })
+	w.succeeds(source)
+	w.equal("registrations after a refused refresh", len(w.Seen("/register")), 3)
+}
+
+func TestCodeIsKeptThroughAnOutage(t *testing.T) {
+	w := newWorld(t)
+	w.intercept("/token", 1, replying(http.StatusServiceUnavailable, nil))
+	w.succeeds(w.process())
+	w.counted(1, 0)
+}
+
+func occupy(t *testing.T, port int) (bound int, release func()) {
+	t.Helper()
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener.Addr().(*net.TCPAddr).Port, func() { _ = listener.Close() }
+}
+
+func freePort(t *testing.T) int {
+	port, release := occupy(t, 0)
+	release()
+	return port
+}
+
+func TestTakenPortMovesUnlessPinned(t *testing.T) {
+	w := newWorld(t)
+	port := freePort(t)
+	pinned := func(c *Config) { c.Callback.Port = port }
+	w.succeeds(w.process(pinned))
+	occupy(t, port) // it is free again, since the sign-in is over
+	w.With(func(s *issuer) { clear(s.Access); clear(s.Refresh) })
+
+	stuck := w.process(pinned)
+	w.fails(stuck, fmt.Sprint("callback port ", port))
+	uri, isPinned, err := stuck.CheckCallback()
+	w.equal("CheckCallback", fmt.Sprint(uri, isPinned, err != nil), fmt.Sprintf("http://%s:%d/oauth/callbacktrue true", Callback{}.host(), port))
+
+	w.succeeds(w.process())
+	w.equal("registrations", len(w.Seen("/register")), 2)
+	w.omits(w.last("/authorize").Form.Get("redirect_uri"), fmt.Sprint(port))
+}
+
+func TestCallbackSettings(t *testing.T) {
+	w := newWorld(t)
+	port := freePort(t)
+	w.intercept("/done", 1, replying(http.StatusOK, object{"page": "mine"}))
+	w.succeeds(w.process(func(c *Config) {
+		c.Callback = Callback{Host: "127.0.0.1", Port: port, Path: "/", SuccessURL: origin + "/done"}
+	}))
+	w.equal("redirect URI", w.last("/authorize").Form.Get("redirect_uri"), fmt.Sprintf("http://127.0.0.1:%d/", port))
+	w.says(<-w.pages, "mine")
+	w.equal("query of the success page", w.last("/done").URL.RawQuery, "")
+}
+
+func TestForgedAnswerDoesNotEndTheWait(t *testing.T) {
+	w := newWorld(t)
+	call := w.start(w.process(w.idlePerson))
+	address := <-w.tabs
+	u, _ := url.Parse(address)
+	for _, query := range []string{"?code=x&state=forged", "?error=access_denied", ""} {
+		w.says(w.visit(u.Query().Get("redirect_uri")+query), "older sign-in")
+	}
+	w.visit(address)
+	w.check(<-call)
+	w.equal("token requests", len(w.Seen("/token")), 1)
+}
+
+func TestAnswerFromAnotherIssuerIsNotUsed(t *testing.T) {
+	for _, response := range []url.Values{
+		{"code": {"x"}},
+		{"code": {"x"}, "iss": {origin + "/"}},
+		{"code": {"x"}, "iss": {origin, "https://other.test"}},
+		{"error": {"lure"}, "iss": {"https://other.test"}},
+	} {
+		w := newWorld(t)
+		w.With(func(s *issuer) { s.Metadata["authorization_response_iss_parameter_supported"] = true })
+		w.intercept("/authorize", 1, sendingBack(response))
+		w.omits(w.fails(w.process(), "the answer").Error()+<-w.pages, "lure")
+		w.equal("token requests", len(w.Seen("/token")), 0)
+	}
+}
+
+func TestSignInWithoutAChallenge(t *testing.T) {
+	w := newWorld(t)
+	for range 2 {
+		w.check(w.process().SignIn(t.Context()))
+	}
+	w.counted(1, 0)
+
+	open := newWorld(t)
+	open.handler = http.NotFoundHandler()
+	open.equal("a server without OAuth", open.process().SignIn(t.Context()), ErrNotOffered)
+}

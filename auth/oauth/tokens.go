@@ -1,0 +1,112 @@
+package oauth
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/oauth2"
+)
+
+// tokens are what a token endpoint last gave.
+type tokens struct {
+	Access  string   `json:"access,omitempty"`
+	ID      string   `json:"id,omitempty"` // only under Config.UseIDToken, and then it is what is sent
+	Refresh string   `json:"refresh,omitempty"`
+	Bound   bool     `json:"dpop,omitempty"`
+	Granted []string `json:"scopes,omitempty"`
+	User    string   `json:"user,omitempty"`
+
+	// These are wall-clock times: the monotonic clock stops while a machine sleeps.
+	Issued  time.Time `json:"issued,omitzero"`
+	Expiry  time.Time `json:"expiry,omitzero"`
+	RenewAt time.Time `json:"renew_at,omitzero"`
+}
+
+// bearer is the token that goes to the server.
+func (t *tokens) bearer() string { return cmp.Or(t.ID, t.Access) }
+
+func (t *tokens) due() bool     { return reached(t.RenewAt) }
+func (t *tokens) expired() bool { return reached(t.Expiry) }
+
+// replace reports whether t is worth sending in place of rejected.
+func (t *tokens) replace(rejected string) bool {
+	return t.Access != "" && t.bearer() != rejected && !t.due()
+}
+
+func reached(moment time.Time) bool { return !moment.IsZero() && !time.Now().Before(moment) }
+
+var errNoIDToken = errors.New("the authorization server sent no ID token, which --use-id-token needs")
+
+// take lays a token endpoint's reply over the account. What the reply omits stays as it was.
+func (s *Source) take(a *account, reply *oauth2.Token) error {
+	t := &a.Tokens
+	t.Access, t.Refresh = reply.AccessToken, cmp.Or(reply.RefreshToken, t.Refresh)
+	if granted, _ := reply.Extra("scope").(string); granted != "" {
+		t.Granted = strings.Fields(granted)
+	}
+	idToken, _ := reply.Extra("id_token").(string)
+	access, identity := claimsOf(t.Access), claimsOf(idToken)
+	t.User = cmp.Or(identity.user(), t.User, access.user())
+	t.Bound = a.ProofKey != nil && strings.EqualFold(reply.TokenType, "DPoP") && !s.config.UseIDToken
+
+	lifetime := access.lifetime()
+	if !reply.Expiry.IsZero() {
+		lifetime = time.Until(reply.Expiry)
+	}
+	if s.config.UseIDToken {
+		if idToken == "" {
+			return errNoIDToken
+		}
+		t.ID, lifetime = idToken, identity.lifetime()
+	}
+	t.Issued, t.Expiry, t.RenewAt = time.Now().UTC(), time.Time{}, time.Time{}
+	if lifetime > 0 {
+		t.Expiry = t.Issued.Add(lifetime)
+		t.RenewAt = t.Expiry.Add(-min(lifetime/4, time.Minute))
+	}
+	return nil
+}
+
+// claims are read without checking the signature: they only label a token and time its renewal.
+type claims struct {
+	jwt.RegisteredClaims
+	Email    string `json:"email"`
+	Username string `json:"preferred_username"`
+}
+
+func claimsOf(token string) claims {
+	var c claims
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &c) // an opaque token has none
+	return c
+}
+
+func (c *claims) user() string { return excerpt(cmp.Or(c.Email, c.Username, c.Subject)) }
+
+// lifetime goes by the issuer's clock where it can, since this machine's may be wrong.
+func (c *claims) lifetime() time.Duration {
+	switch {
+	case c.ExpiresAt == nil:
+		return 0
+	case c.IssuedAt == nil:
+		return time.Until(c.ExpiresAt.Time)
+	}
+	return c.ExpiresAt.Sub(c.IssuedAt.Time)
+}
+
+// union keeps the order of first mention.
+func union(lists ...[]string) []string {
+	var all []string
+	seen := map[string]bool{"": true}
+	for _, scope := range slices.Concat(lists...) {
+		if !seen[scope] {
+			seen[scope], all = true, append(all, scope)
+		}
+	}
+	return all
+}
+
+func includes(have, wanted []string) bool { return len(union(have, wanted)) == len(union(have)) }

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+func credentialEnv(name string) (string, bool) {
+	value, set := map[string]string{"A": "a", "SECRET": `hu"sh\`}[name]
+	return value, set
+}
+
+func credentialsFrom(t *testing.T, args ...string) (*credentialFlags, error) {
+	t.Helper()
+	flags := &credentialFlags{}
+	if _, err := kong.Must(flags).Parse(args); err != nil {
+		t.Fatal(err)
+	}
+	server, _ := url.Parse("https://mcp.example.com/mcp")
+	_, err := flags.source(credentialSetting{server: server, dir: state.Dir(t.TempDir()), lookupEnv: credentialEnv})
+	return flags, err
+}
+
+func TestBadCredentialFlagsAreNamed(t *testing.T) {
+	const client = `--static-oauth-client-info={"client_id":"c"}`
+	for want, args := range map[string][]string{
+		"--header number 2":             {"--header=A:1,2", "--header=hush"},
+		"UNSET is not set":              {"--header=A: hush${UNSET}"},
+		"--header-file":                 {"--header-file=missing"},
+		"--header-command-timeout":      {"--header-command=true", "--header-command-timeout=0"},
+		"cannot go with --device-code":  {"--no-oauth", "--device-code"},
+		"choose one of":                 {"--device-code", "--client-credentials", client},
+		"needs --static-oauth-client":   {"--client-credentials"},
+		"needs --client-credentials":    {"--token-endpoint=https://id.example.com/t"},
+		"--token-endpoint: http://id.":  {"--client-credentials", client, "--token-endpoint=http://id.example.com/hush"},
+		"not a JSON object":             {`--static-oauth-client-info={client_secret:hush}`},
+		`no "client_id"`:                {`--static-oauth-client-info={"clientId":"hush"}`},
+		`"scope" must be one string`:    {`--static-oauth-client-metadata={"scope":["a"]}`},
+		"cannot set state":              {"--authorize-param=state=hush"},
+		"KEY=VALUE":                     {"--authorize-param=hush"},
+		"--resource must":               {"--resource=example.com"},
+		"--callback-path":               {"--callback-path=cb"},
+		"--host must":                   {"--host=localhost:80"},
+		"--auth-success-url":            {"--auth-success-url=javascript:1"},
+		"--client-metadata-url":         {"--client-metadata-url=https://app.example.com/"},
+		"no private key":                {client, "--private-key-file=" + os.DevNull},
+		"must hold one token":           {"--jwt-bearer-file=" + os.DevNull},
+		"--idp-id-token-file go togeth": {"--idp-client-id=c"},
+	} {
+		if _, err := credentialsFrom(t, args...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%q: got %v, want %q", args, err, want)
+		}
+	}
+}
+
+func TestClientInfoFileAsPeopleSaveIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "client.json")
+	if err := os.WriteFile(path, []byte("\ufeff{\r\n// mine\r\n\"client_id\": \"c\", \"client_secret\": \"${SECRET}\",\r\n}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	flags, err := credentialsFrom(t, "--static-oauth-client-info", "@"+path, "--resource", "",
+		"--static-oauth-client-metadata", `{"scope":"a b","token_endpoint_auth_method":"client_secret_post"}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := flags.OAuth.parsed
+	if got.Client.ID != "c" || got.Client.Secret != `hu"sh\` || got.Client.AuthMethod != "client_secret_post" || len(got.Scopes) != 2 || !got.OmitResource {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestIdentityFollowsWhoTheUserIs(t *testing.T) {
+	seen := map[string]int{}
+	for person, commandLines := range [][]string{
+		{"", "--device-code", "--host=127.0.0.1 --auth-timeout=5 --assume-pkce", "--no-oauth"},
+		{"--header=X:a --header=Y:b", "--header=y:b --header=X:${A}"},
+		{"--header=X:b"},
+		{"--header-command=token"},
+		{"--resource=https://one.example.com"},
+		{"--authorize-param=audience=one"},
+		{"--scope=a --scope=b", "--scope=b --scope=a"},
+		{`--static-oauth-client-info={"client_id":"c"}`, `--static-oauth-client-info={"client_id":"c","client_secret":"new"}`},
+		{`--static-oauth-client-info={"client_id":"c"} --client-credentials`},
+	} {
+		for i, line := range commandLines {
+			flags, err := credentialsFrom(t, strings.Fields(line)...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			identity := flags.identity(credentialEnv)
+			if owner, known := seen[identity]; known != (i > 0) || known && owner != person {
+				t.Errorf("%q has the wrong identity", line)
+			}
+			seen[identity] = person
+		}
+	}
+}
