@@ -1,0 +1,61 @@
+// Package buffer collects one message of unknown size, up to a limit. A large message lives
+// outside the Go heap, so it costs its own size once and goes back to the system when it is done.
+package buffer
+
+const (
+	heapLimit    = 512 << 10
+	firstMapping = 32 << 20 // address space only: pages cost memory once they are written
+	keptPerEnd   = 2 << 10  // of a message over the limit
+)
+
+// A Buffer must be Reset when its content is no longer needed.
+type Buffer struct {
+	Limit int
+
+	data       []byte
+	mapped     bool
+	overflowed bool
+}
+
+// Bytes returns the content, which is valid until the next Append or Reset.
+// After an overflow it is the start and the end of the message, with the middle left out.
+func (b *Buffer) Bytes() []byte { return b.data }
+
+// Overflowed reports whether more than Limit bytes were appended.
+func (b *Buffer) Overflowed() bool { return b.overflowed }
+
+// Append adds p to the content.
+func (b *Buffer) Append(p []byte) {
+	size := len(b.data) + len(p)
+	switch {
+	case b.overflowed || size > b.Limit:
+		kept := append(ends(b.data), p...)
+		b.Reset()
+		b.data, b.overflowed = ends(kept), true
+		return
+	case size > cap(b.data) && size > heapLimit:
+		grown, mapped := allocate(size, min(max(firstMapping, 8*size), b.Limit))
+		grown = append(grown, b.data...)
+		b.Reset()
+		b.data, b.mapped = grown, mapped
+	}
+	b.data = append(b.data, p...)
+}
+
+// Reset empties the buffer and frees the memory of a large message.
+func (b *Buffer) Reset() {
+	if b.mapped {
+		free(b.data)
+	}
+	if cap(b.data) > heapLimit {
+		b.data = nil
+	}
+	b.data, b.mapped, b.overflowed = b.data[:0], false, false
+}
+
+func ends(data []byte) []byte {
+	head := min(len(data), keptPerEnd)
+	return append(append([]byte(nil), data[:head]...), data[max(head, len(data)-keptPerEnd):]...)
+}
+
+func allocateOnHeap(size int) ([]byte, bool) { return make([]byte, 0, 2*size), false }

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package buffer
+
+func allocate(size, _ int) (data []byte, mapped bool) { return allocateOnHeap(size) }
+
+func free([]byte) {}

@@ -1,0 +1,71 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"slices"
+)
+
+// An Edit replaces one part of a value and leaves every other byte as it is.
+type Edit struct {
+	Part Value // a sub-slice of the value; empty to insert
+	With Value
+}
+
+// Pieces returns v with the edits made, without copying it. The edits must not overlap.
+func (v Value) Pieces(edits ...Edit) [][]byte {
+	// A sub-slice shares the end of its array with v, so capacity gives its position.
+	slices.SortFunc(edits, func(a, b Edit) int { return cap(b.Part) - cap(a.Part) })
+	pieces, done := make([][]byte, 0, 2*len(edits)+1), 0
+	for _, edit := range edits {
+		start := cap(v) - cap(edit.Part)
+		pieces = append(pieces, v[done:start], edit.With)
+		done = start + len(edit.Part)
+	}
+	return append(pieces, v[done:])
+}
+
+// Edited returns a copy of v with the edits made.
+func (v Value) Edited(edits ...Edit) Value { return bytes.Join(v.Pieces(edits...), nil) }
+
+// With returns a copy of the object v that has value at the path. It creates missing objects.
+func (v Value) With(value Value, path ...string) Value {
+	if len(path) == 0 {
+		return value
+	}
+	if !v.IsObject() {
+		v = Value("{}")
+	}
+	old := v.Get(path[0])
+	return v.Edited(v.setting(path[0], old, old.With(value, path[1:]...)))
+}
+
+// Without returns a copy of the object v that lacks the named member.
+func (v Value) Without(name string) Value {
+	rest := Value{'{'}
+	for key, value := range v.Members() {
+		if key.Is(name) {
+			continue
+		}
+		if len(rest) > 1 {
+			rest = append(rest, ',')
+		}
+		rest = append(append(append(rest, key...), ':'), value...)
+	}
+	return append(rest, '}')
+}
+
+// Appending returns the edit that adds an element to an array, or members to an object.
+func (v Value) Appending(element []byte) Edit {
+	last := len(v) - 1
+	if skipSpace(v, 1) < last {
+		element = append(Value{','}, element...)
+	}
+	return Edit{v[last:last], element}
+}
+
+func (v Value) setting(name string, old, value Value) Edit {
+	if old != nil {
+		return Edit{old, value}
+	}
+	return v.Appending(slices.Concat(Quote(name), Value{':'}, value))
+}
