@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+)
+
+// maxKnownTools bounds what a host that pages for ever can make the catalog learn.
+const maxKnownTools = 200_000
+
+// A Tool is what the bridge needs to know of a tool.
+type Tool struct {
+	Name    string
+	Hints   classify.Hints
+	Headers []era.ParamHeader
+	// Invalid says why the tool cannot be called in 2026-07-28, if it cannot.
+	Invalid error
+}
+
+// ParseTool reads an item of the tool list.
+func ParseTool(item jsonrpc.Value) (tool Tool) {
+	for key, value := range item.Members() {
+		switch key.Text() {
+		case "name":
+			tool.Name = value.Text()
+		case "annotations":
+			tool.Hints = classify.Hints{
+				ReadOnly:    value.Get("readOnlyHint").IsTrue(),
+				Idempotent:  value.Get("idempotentHint").IsTrue(),
+				Destructive: value.Get("destructiveHint").IsTrue(),
+			}
+		case "inputSchema":
+			tool.Headers, tool.Invalid = era.ParamHeaders(value)
+		}
+	}
+	return tool
+}
+
+// A Filter says which tools the host may see and call. The zero value allows all.
+type Filter struct {
+	Ignore   classify.Patterns
+	Allow    classify.Patterns // if not empty, only these
+	ReadOnly bool              // only tools that are marked read-only, or named by Trusted
+	Trusted  classify.Patterns
+}
+
+// Hides returns the flag that hides the tool, or "".
+func (f Filter) Hides(tool Tool) string {
+	switch {
+	case f.Ignore.MatchFold(tool.Name):
+		return "--ignore-tool"
+	case len(f.Allow) > 0 && !f.Allow.Match(tool.Name):
+		return "--allow-tool"
+	case f.ReadOnly && !tool.Hints.ReadOnly && !f.Trusted.Match(tool.Name):
+		return "--read-only"
+	}
+	return ""
+}
+
+// A Catalog is safe for concurrent use.
+type Catalog struct {
+	Filter Filter
+	Log    zerolog.Logger
+
+	mu       sync.Mutex // guards the rest
+	tools    map[string]Tool
+	current  bool // tools is the whole list, and nothing suggests that it has changed
+	epoch    int  // counts those suggestions
+	received [len(Lists)]receipt
+}
+
+// Tool returns what the live server last said of a tool. Memory from disk never gets here.
+func (c *Catalog) Tool(name string) (tool Tool, listed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	tool, listed = c.tools[name]
+	tool.Name = name
+	return tool, listed
+}
+
+// IsCurrent reports whether the whole tool list is known, with no sign of a change since.
+func (c *Catalog) IsCurrent() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current
+}
+
+// Doubt notes that the tools may have changed. What is known of them stays until it is replaced.
+func (c *Catalog) Doubt() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current = false
+	c.epoch++
+}
+
+// Epoch is to be read before a list is requested, and passed on with its answer.
+func (c *Catalog) Epoch() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.epoch
+}
+
+// Learn takes in items of the live tool list, and returns them by name.
+func (c *Catalog) Learn(items []jsonrpc.Value, whole bool, epoch int) map[string]Tool {
+	tools := make(map[string]Tool, len(items))
+	for _, item := range items {
+		tool := ParseTool(item)
+		if twin, listedTwice := tools[tool.Name]; listedTwice && twin.Hints != tool.Hints {
+			tool.Hints = classify.Hints{Destructive: twin.Hints.Destructive || tool.Hints.Destructive}
+		}
+		tools[tool.Name] = tool
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case epoch != c.epoch && c.current: // overtaken by a later list
+	case whole || c.tools == nil:
+		c.tools, c.current = maps.Clone(tools), whole && epoch == c.epoch
+	case len(c.tools) < maxKnownTools:
+		maps.Copy(c.tools, tools)
+	}
+	return tools
+}
+
+// A View is a pairing of eras.
+type View struct{ ModernServer, ModernHost bool }
+
+// Visible returns the items as the host may see them.
+func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible []jsonrpc.Value, changed bool) {
+	if list != Tools || !view.ModernServer && len(c.Filter.Ignore)+len(c.Filter.Allow) == 0 && !c.Filter.ReadOnly {
+		return items, false
+	}
+	for _, item := range items {
+		tool, shown := ParseTool(item), item
+		switch {
+		case c.Filter.Hides(tool) != "":
+			shown = nil
+		case view.ModernServer && tool.Invalid != nil:
+			c.Log.Warn().Msgf("the tool %s is left out: %s", text.Harmless(tool.Name), text.Harmless(tool.Invalid.Error()))
+			shown = nil
+		case view.ModernServer && !view.ModernHost:
+			shown = era.LegacyTool(item)
+		}
+		if changed = changed || len(shown) != len(item); shown != nil {
+			visible = append(visible, shown)
+		}
+	}
+	return visible, changed
+}
