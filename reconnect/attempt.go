@@ -1,0 +1,188 @@
+package reconnect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/remote"
+)
+
+// Some servers mint an id for every answer. After this many in a row, it no longer means a loss.
+const maxMinted = 3
+
+// attempt sends the call once, or resumes it once, and judges the result.
+func (l *Link) attempt(ctx context.Context, c *Call, s *session) report {
+	if c.lastEventID == "" {
+		l.commit(c, s)
+	}
+	if ctx.Err() != nil { // checked after commit, so that whoever cancelled has seen any risk
+		return l.local(s, classify.NotSent, context.Cause(ctx))
+	}
+	var x *remote.Exchange
+	if c.stream != nil {
+		x = l.openStream(ctx, c, s)
+	} else {
+		x = l.exchange(ctx, c, s)
+	}
+	x.NewSession = s.isNew()
+	r := report{Exchange: x, Verdict: l.judge(ctx, c, s, x), session: s}
+	if ctx.Err() == nil {
+		l.observe(c, r)
+	}
+	return r
+}
+
+// commit classifies the call by what is known now, and records a write before it leaves.
+func (l *Link) commit(c *Call, s *session) {
+	c.upstreamID, c.sentOn, c.fallback = l.lastID.Add(1), s, nil
+	if c.record == nil {
+		c.kind = classify.Read
+		return
+	}
+	if !c.mayHaveRun {
+		tool, listed := l.catalog.Tool(c.facts.Tool)
+		c.kind = l.kindOf(c, tool.Hints)
+		c.unlisted = c.kind == classify.Write && !listed && l.kindOf(c, classify.Hints{ReadOnly: true}) != classify.Write
+	}
+	c.record.Revision, c.record.UpstreamID = s.revision, c.upstreamID
+	c.record.Attempts++
+	if c.kind != classify.Read {
+		c.atRisk.Store(c.kind == classify.Write)
+		l.journal.Sending(c.record)
+	}
+}
+
+// exchange puts the call into the session's dialect and sends it.
+func (l *Link) exchange(ctx context.Context, c *Call, s *session) *remote.Exchange {
+	request := &remote.Request{
+		Method: cmp.Or(c.httpMethod, http.MethodPost), Header: s.header(), Modern: s.isModern(),
+		StayPut: l.config.Policy.StrictWrites && c.kind == classify.Write,
+	}
+	if c.kind == classify.Read { // after sleep it is quicker to ask again than to find out whether the connection lives
+		request.Interrupt = l.clock.untilSleep()
+	}
+	if c.message != nil && c.message.IsRequest() {
+		request.ID = c.upstreamID
+	}
+	switch {
+	case c.httpMethod == http.MethodGet:
+		request.Purpose, request.LastEventID = c.stream.purpose(s), c.lastEventID
+	case c.lastEventID != "":
+		request.Method, request.Purpose, request.LastEventID = http.MethodGet, classify.Resuming, c.lastEventID
+	case c.message != nil:
+		l.encode(c, s, request)
+	}
+	deliver := func(m *Message) { l.inbound(s, c, m) }
+	if s.channel != nil {
+		return s.channel.Do(ctx, request, deliver)
+	}
+	x := l.client.Open(ctx, request)
+	if c.message != nil && c.message.Method == jsonrpc.Initialize {
+		s.setHeader(remote.SessionHeader, x.Header.Get(remote.SessionHeader)) // the server may ask before it answers
+	}
+	x.Read(deliver)
+	return x
+}
+
+func (l *Link) encode(c *Call, s *session, request *remote.Request) {
+	edits := make([]jsonrpc.Edit, 0, 2)
+	if request.ID != 0 {
+		edits = append(edits, c.message.SettingID(jsonrpc.Number(request.ID)))
+	}
+	if s.isModern() && !c.message.IsResponse() {
+		request.Header = maps.Clone(request.Header)
+		if c.revision == "" {
+			edits = append(edits, s.hello.Stamp(c.message, l.wishes.level()))
+		} else {
+			request.Header[remote.VersionHeader] = []string{c.revision}
+		}
+		tool, _ := l.catalog.Tool(c.facts.Tool)
+		era.SetHeaders(request.Header, c.message, tool.Headers)
+	}
+	request.Body = c.message.Raw.Pieces(edits...)
+}
+
+func (l *Link) judge(ctx context.Context, c *Call, s *session, x *remote.Exchange) classify.Verdict {
+	var control classify.Attempt
+	suspect := classify.NeedsControl(x.Attempt)
+	switch {
+	case suspect && c.isControl:
+		return classify.Verdict{Fate: classify.Answered}
+	case c.revision > era.Modern && x.Answered && x.Code == classify.CodeUnsupportedVersion:
+		return classify.Verdict{Fate: classify.Answered} // choosing among modern revisions is the host's job
+	case suspect && c.httpMethod != http.MethodDelete:
+		control = l.control(ctx, c, s)
+	}
+	return classify.Judge(x.Attempt, control)
+}
+
+// control sends a harmless request on the session. It is a list because a session that is not
+// initialized still answers ping.
+func (l *Link) control(ctx context.Context, c *Call, s *session) classify.Attempt {
+	ctx, cancel := context.WithDeadline(ctx, c.patience.stepDeadline())
+	defer cancel()
+	if s.channel != nil {
+		defer context.AfterFunc(s.ctx, cancel)()
+	}
+	end := l.send(ctx, &Call{message: s.harmless(jsonrpc.ListTools), pinned: s, isControl: true, unattended: c.unattended})
+	switch {
+	case s.channel != nil && s.isGone(): // such a session ends with its stream
+		return classify.Attempt{Sent: true, Status: http.StatusNotFound, InSession: true}
+	case end.Exchange == nil:
+		return classify.Attempt{}
+	}
+	return end.Attempt
+}
+
+// observe draws what the attempt says about the link as a whole.
+func (l *Link) observe(c *Call, r report) {
+	s := r.session
+	switch r.Fate {
+	case classify.Answered:
+		if r.Answer != nil && r.Answer.Error == nil {
+			l.observeSuccess(c, r)
+		}
+	case classify.NotSent:
+		l.suspect(s)
+	case classify.Lost:
+		if r.Streamed && s.channel == nil && !s.isGone() && !errors.Is(r.Err, errReopen) {
+			l.noteBreak(r.Exchange, c.stream != nil)
+		}
+		ordinary := r.Streamed && (r.Resumable || c.stream != nil) || r.Purpose == classify.Listening
+		if !ordinary && r.Cause == classify.NoCause && !r.TooLarge() {
+			l.suspect(s)
+		}
+	case classify.Refused:
+	}
+}
+
+func (l *Link) observeSuccess(c *Call, r report) {
+	s := r.session
+	s.proven.Store(true)
+	if c.kind != classify.Read && !r.Answer.Field("isError").IsTrue() {
+		l.noteWrite(s)
+	}
+	if id := r.Header[remote.SessionHeader]; id == nil || id[0] == "" || id[0] == s.id() || s.id() == "" {
+		l.minted.Store(0)
+	} else if l.minted.Add(1) <= maxMinted {
+		l.lose(s, l.origin+" answered in a session of its own making")
+	}
+}
+
+func (l *Link) noteBreak(x *remote.Exchange, listening bool) {
+	broken := journal.Break{Stream: "call", Age: x.Age, Silence: x.Silence, Clean: x.Err == nil}
+	if listening {
+		broken.Stream = "listen"
+	}
+	if polled := broken.Clean && x.Retry > 0 && x.Silence < time.Second; !polled {
+		l.journal.StreamBroke(broken)
+	}
+}

@@ -1,0 +1,118 @@
+package reconnect
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/catalog"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+// Defaults of Config.
+const (
+	DefaultRetryFor       = 45 * time.Second // hosts give up at 60
+	DefaultMaxMessageSize = 256 << 20
+)
+
+// Config describes one server. Only URL is required.
+type Config struct {
+	URL *url.URL
+	// Transport dials, with its proxy and TLS settings. By default it honours the proxy variables.
+	Transport   *http.Transport
+	Credentials auth.Source
+	UserAgent   string
+	NoCookies   bool
+
+	Transports Transports
+	LegacyOnly bool // never try 2026-07-28
+
+	Policy classify.Policy
+	// RetryFor is how long a call waits for the server after a failure.
+	RetryFor time.Duration
+	// PingInterval, if set, keeps a quiet session and the path to it alive.
+	PingInterval time.Duration
+	// BodyTimeout, if set, is the longest silence within a response.
+	BodyTimeout    time.Duration
+	MaxMessageSize int
+
+	// A tool that these hide cannot be called either.
+	IgnoreTools   classify.Patterns
+	AllowTools    classify.Patterns
+	ReadOnlyTools bool
+
+	// StateDir holds the journal and what is remembered between starts. If empty, nothing is stored.
+	StateDir string
+	// Identity separates what is remembered for different users of one server.
+	Identity string
+	Log      zerolog.Logger
+}
+
+// Transports says which transports are tried, and in what order. The default is HTTPFirst.
+type Transports string
+
+// The values of --transport. HTTP is Streamable HTTP in any revision; SSE is HTTP+SSE of 2024-11-05.
+const (
+	HTTPFirst Transports = "http-first"
+	SSEFirst  Transports = "sse-first"
+	HTTPOnly  Transports = "http-only"
+	SSEOnly   Transports = "sse-only"
+)
+
+// A Message is one JSON-RPC message, held as its bytes.
+type Message = jsonrpc.Message
+
+// A Host takes what the server sends of its own accord. Its methods are called concurrently,
+// may block to slow the server down, and must not keep the message.
+type Host interface {
+	Notify(notification *Message)
+	// Ask passes on a request. The channel yields the response, or nil once ctx has ended.
+	Ask(ctx context.Context, request *Message) <-chan *Message
+}
+
+func (c Config) withDefaults() Config {
+	if c.Transport == nil {
+		c.Transport = remote.Network{Proxy: http.ProxyFromEnvironment}.Transport()
+	}
+	if c.Credentials == nil {
+		c.Credentials = auth.Chain{}
+	}
+	c.UserAgent = cmp.Or(c.UserAgent, "mcp-tether")
+	c.Transports = cmp.Or(c.Transports, HTTPFirst)
+	c.RetryFor = cmp.Or(c.RetryFor, DefaultRetryFor)
+	c.MaxMessageSize = c.MessageLimit()
+	return c
+}
+
+// MessageLimit returns the size of the largest message that is relayed, in either direction.
+func (c Config) MessageLimit() int { return cmp.Or(c.MaxMessageSize, DefaultMaxMessageSize) }
+
+func (c Config) client() *remote.Client {
+	return remote.NewClient(remote.Options{
+		URL: c.URL, Transport: c.Transport, Credentials: c.Credentials, UserAgent: c.UserAgent,
+		NoCookies: c.NoCookies, MaxMessageSize: c.MaxMessageSize, BodyTimeout: c.BodyTimeout,
+	})
+}
+
+func (c Config) filter() catalog.Filter {
+	return catalog.Filter{Ignore: c.IgnoreTools, Allow: c.AllowTools, ReadOnly: c.ReadOnlyTools, Trusted: c.Policy.ReadOnlyTools}
+}
+
+func (c Config) memory() catalog.Memory {
+	memory := catalog.Memory{Identity: c.Identity, Log: c.Log}
+	if c.StateDir != "" {
+		memory.Dir = state.Dir(c.StateDir).Server(c.URL.String())
+	}
+	return memory
+}
+
+// Forget removes the handshakes and lists that are remembered for the server and identity.
+func (c Config) Forget() error { return c.memory().Forget() }
