@@ -1,0 +1,96 @@
+package bridge
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+)
+
+const (
+	outputBufferSize = 16 << 10
+	// With this many messages waiting for the host to read, the bridge stops reading too.
+	maxWaitingWriters = 1024
+)
+
+// output is the one writer of the host's stream. A host that does not read blocks its callers,
+// and through them the server.
+type output struct {
+	broken  func()
+	waiting atomic.Int64
+
+	mu      sync.Mutex
+	writer  *bufio.Writer
+	written sync.Cond
+}
+
+func newOutput(out io.Writer, broken func()) *output {
+	o := &output{writer: bufio.NewWriterSize(out, outputBufferSize), broken: broken}
+	o.written.L = &o.mu
+	return o
+}
+
+// answer writes a response under the host's own id, or under null.
+func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) {
+	if id == nil {
+		id = jsonrpc.Value("null")
+	}
+	o.write(response.Raw.Pieces(response.SettingID(id))...)
+}
+
+// write sends the pieces of one message as one line.
+func (o *output) write(pieces ...[]byte) {
+	o.waiting.Add(1)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, piece := range pieces {
+		writeUnbroken(o.writer, piece)
+	}
+	err := o.writer.WriteByte('\n') // errors stick, so this one speaks for all
+	if last := o.waiting.Add(-1) == 0; last && err == nil {
+		err = o.writer.Flush()
+	}
+	if err != nil {
+		o.broken()
+	}
+	o.written.Signal()
+}
+
+func (o *output) awaitRoom() {
+	if o.waiting.Load() <= maxWaitingWriters {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.waiting.Load() > maxWaitingWriters {
+		o.written.Wait()
+	}
+}
+
+// writeUnbroken writes valid JSON without anything that a host might take for the end of a line.
+// In valid JSON, CR and LF can only be space between tokens, and U+2028 and U+2029 only text in a string.
+func writeUnbroken(w *bufio.Writer, json []byte) {
+	for line := range bytes.SplitSeq(json, []byte{'\n'}) {
+		for part := range bytes.SplitSeq(line, []byte{'\r'}) {
+			writeEscapingSeparators(w, part)
+		}
+	}
+}
+
+func writeEscapingSeparators(w *bufio.Writer, json []byte) {
+	for from := 0; ; {
+		i := bytes.Index(json[from:], []byte("\xe2\x80"))
+		if i += from; i < from || i+2 >= len(json) {
+			_, _ = w.Write(json)
+			return
+		}
+		if from = i + 2; json[from] == 0xa8 || json[from] == 0xa9 {
+			_, _ = w.Write(json[:i])
+			_, _ = w.WriteString([...]string{`\u2028`, `\u2029`}[json[from]-0xa8])
+			json, from = json[from+1:], 0
+		}
+	}
+}
