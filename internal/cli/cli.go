@@ -1,0 +1,129 @@
+// Package cli is the command line: flags fill a struct, its run method acts on it, and one
+// function turns errors into exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/mcp-tether/mcp-tether/internal/process"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+)
+
+const program = "mcp-tether"
+
+// A console is the process's surroundings.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	lookupEnv      func(string) (string, bool)
+}
+
+func (c *console) getenv(name string) string {
+	value, _ := c.lookupEnv(name)
+	return value
+}
+
+// A runner is a command's flags, as a kong grammar, and what it does with them.
+type runner interface {
+	run(ctx context.Context, con *console) error
+}
+
+// A command has a grammar of its own, so that the bridge's start pays for no other.
+type command struct {
+	name    string // empty for the bridge
+	usage   string // what follows the name
+	summary string
+	new     func() runner
+}
+
+// commands returns the subcommands, in the order of the help.
+func commands() []command {
+	return []command{}
+}
+
+func bridgeCommand() command {
+	return command{"", "URL [CALLBACK-PORT] [flags]", "Relay a host on stdio to the server at URL", func() runner { return &relayCommand{} }}
+}
+
+// A usageError is a mistake on the command line, or in a file that it names.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// errReported ends a command that has already said what is wrong.
+var errReported = errors.New("the failure has been reported")
+
+// Main runs the program and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := process.UntilSignal(context.Background())
+	defer stop()
+	return execute(ctx, args, &console{os.Stdin, os.Stdout, os.Stderr, os.LookupEnv})
+}
+
+func execute(ctx context.Context, args []string, con *console) int {
+	err := dispatch(ctx, args, con)
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		fmt.Fprintf(con.stderr, "%s: %s\n", program, text.Harmless(err.Error()))
+	}
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}
+
+func dispatch(ctx context.Context, args []string, con *console) error {
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:len(args):len(args)], "--help")
+	}
+	chosen := bridgeCommand()
+	for _, candidate := range commands() {
+		if len(args) > 0 && args[0] == candidate.name {
+			chosen, args = candidate, args[1:]
+			break
+		}
+	}
+	flags := chosen.new()
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		switch arg {
+		case "-h", "--help":
+			return printHelp(con.stdout, chosen, flags)
+		case "--version":
+			_, err := fmt.Fprintln(con.stdout, program, currentVersion())
+			return err
+		}
+	}
+	if err := parse(flags, args); err != nil {
+		return usageError{fmt.Errorf("%w (see %s)", err, strings.Join(strings.Fields(program+" "+chosen.name+" --help"), " "))}
+	}
+	return flags.run(ctx, con)
+}
+
+func grammar(flags any) (*kong.Kong, error) {
+	return kong.New(flags, kong.Name(program), kong.NoDefaultHelp())
+}
+
+// parse fills flags from the arguments.
+func parse(flags any, args []string) error {
+	parser, err := grammar(flags)
+	if err == nil {
+		_, err = parser.Parse(args)
+	}
+	// Some hosts split an argument at its spaces, so the stray word may be a token.
+	if err != nil && strings.HasPrefix(err.Error(), "unexpected argument") {
+		return errors.New("there is an argument too many; a value with spaces must reach " + program + " as one argument")
+	}
+	return err
+}

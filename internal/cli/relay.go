@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"crypto/x509"
+	"os"
+	"runtime"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/bridge"
+	"github.com/mcp-tether/mcp-tether/internal/process"
+)
+
+// relayCommand is the bridge itself.
+type relayCommand struct {
+	bridgeFlags `embed:""`
+}
+
+func (c *relayCommand) run(ctx context.Context, con *console) error {
+	process.SurviveBrokenPipes()
+	ctx, stop := process.UntilOrphaned(ctx)
+	defer stop()
+	stderr := newLossyWriter(con.stderr)
+	defer stderr.close()
+	con = &console{con.stdin, con.stdout, stderr, con.lookupEnv}
+
+	config, err := c.configure(con, c.logger(stderr, zerolog.InfoLevel))
+	if err != nil {
+		return err
+	}
+	defer closeCredentials(config)
+	if config.URL.Scheme == "https" {
+		go x509.SystemCertPool() //nolint:errcheck // only to load the roots while the connection is being made
+	}
+	if file, isFile := con.stdin.(*os.File); isFile {
+		var polled bool
+		// The relay waits far more than it computes, and waking a second thread costs more than a call's own work.
+		if con.stdin, polled = process.Pollable(file); polled && con.getenv("GOMAXPROCS") == "" {
+			runtime.GOMAXPROCS(1)
+		}
+	}
+	return bridge.Run(ctx, con.stdin, con.stdout, config)
+}
