@@ -118,7 +118,7 @@ func TestServerThatPublishesNothing(t *testing.T) {
 			return catchAll
 		}
 	})
-	w.equal("no remedy", errors.Is(w.fails(w.process(), "no OAuth sign-in", "--header"), auth.ErrNoRemedy), true)
+	w.equal("no remedy", errors.Is(w.failure(w.process(), "no OAuth sign-in", "--header"), auth.ErrNoRemedy), true)
 	registers = true
 	w.succeeds(w.process())
 }
@@ -127,7 +127,7 @@ func TestOutageIsNotTakenForAbsence(t *testing.T) {
 	w := newWorld(t)
 	w.intercept("/.well-known/oauth-protected-resource/mcp", 1, replying(http.StatusBadGateway, nil))
 	source := w.process()
-	w.equal("unavailable", errors.Is(w.fails(source), auth.ErrUnavailable), true)
+	w.equal("unavailable", errors.Is(w.failure(source), auth.ErrUnavailable), true)
 	w.equal("tabs", len(w.tabs), 0)
 	w.succeeds(source)
 }

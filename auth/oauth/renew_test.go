@@ -77,7 +77,7 @@ func TestOutageKeepsTheGrant(t *testing.T) {
 		nil,
 	} {
 		w.intercept("/token", 1, answer)
-		w.equal("unavailable", errors.Is(w.fails(source, origin), auth.ErrUnavailable), true)
+		w.equal("unavailable", errors.Is(w.failure(source, origin), auth.ErrUnavailable), true)
 	}
 	offline.Store(false)
 	w.intercept("/token", 1, func(rw http.ResponseWriter, r *http.Request) {
@@ -144,7 +144,7 @@ func TestRenewalAheadOfExpiry(t *testing.T) {
 		w.equal("tries while the old token serves", len(w.Seen("/token"))-before, 1)
 
 		time.Sleep(time.Minute)
-		w.equal("an expired token is held back", errors.Is(w.fails(source), auth.ErrUnavailable), true)
+		w.equal("an expired token is held back", errors.Is(w.failure(source), auth.ErrUnavailable), true)
 		w.intercept("/token", 0, nil)
 		w.succeeds(w.process()) // a new start knows the absolute expiry
 		w.succeeds(source)
@@ -163,7 +163,7 @@ func TestRetryAfterIsRespected(t *testing.T) {
 		})
 		w.fails(source)
 		time.Sleep(6 * time.Second)
-		w.equal("unavailable", errors.Is(w.fails(source), auth.ErrUnavailable), true)
+		w.equal("unavailable", errors.Is(w.failure(source), auth.ErrUnavailable), true)
 		time.Sleep(time.Second)
 		w.succeeds(source)
 	})

@@ -293,7 +293,8 @@ func TestTakenPortMovesUnlessPinned(t *testing.T) {
 	stuck := w.process(pinned)
 	w.fails(stuck, fmt.Sprint("callback port ", port))
 	uri, isPinned, err := stuck.CheckCallback()
-	w.equal("CheckCallback", fmt.Sprint(uri, isPinned, err != nil), fmt.Sprintf("http://%s:%d/oauth/callbacktrue true", Callback{}.host(), port))
+	w.equal("redirect URI", uri, w.last("/authorize").Form.Get("redirect_uri"))
+	w.equal("pinned and taken", isPinned && err != nil, true)
 
 	w.succeeds(w.process())
 	w.equal("registrations", len(w.Seen("/register")), 2)
@@ -335,7 +336,7 @@ func TestAnswerFromAnotherIssuerIsNotUsed(t *testing.T) {
 		w := newWorld(t)
 		w.With(func(s *issuer) { s.Metadata["authorization_response_iss_parameter_supported"] = true })
 		w.intercept("/authorize", 1, sendingBack(response))
-		w.omits(w.fails(w.process(), "the answer").Error()+<-w.pages, "lure")
+		w.omits(w.failure(w.process(), "the answer").Error()+<-w.pages, "lure")
 		w.equal("token requests", len(w.Seen("/token")), 0)
 	}
 }

@@ -155,7 +155,12 @@ func (w *world) succeeds(source *Source) *Source {
 	return source
 }
 
-func (w *world) fails(source *Source, words ...string) error {
+func (w *world) fails(source *Source, words ...string) {
+	w.t.Helper()
+	_ = w.failure(source, words...)
+}
+
+func (w *world) failure(source *Source, words ...string) error {
 	w.t.Helper()
 	err := w.try(source)
 	w.says(fmt.Sprint(err), words...)
