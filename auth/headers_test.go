@@ -52,7 +52,7 @@ func TestHeaderFilesAsPeopleSaveThem(t *testing.T) {
 		"spacing":    " authorization :\tBearer abc \nx-place:a:b #1, é",
 		"variable":   strings.ReplaceAll(clean, "abc", "${TOKEN}"),
 		"overridden": "Authorization: old\n" + clean,
-		"JSON":       `{"Authorization": "Bearer ${TOKEN}", "x-place": "a:b #1, é",} // mine`,
+		"JSON":       `/* a */ {"Authorization": "Bearer ${TOKEN}", "x-place": "a:b #1, é",} // mine`,
 	} {
 		file, err := OpenFile(environment, writeFile(t, filepath.Join(t.TempDir(), "h"), content))
 		if err != nil {

@@ -45,7 +45,7 @@ func SetHeader(header http.Header, line string, lookupEnv func(string) (string, 
 // ParseHeaders reads "Name: value" lines, where # starts a comment line, or one JSON object of
 // strings. It expands the values. Of two headers with one name, the later stands.
 func ParseHeaders(content string, lookupEnv func(string) (string, bool)) (http.Header, error) {
-	if strings.HasPrefix(strings.TrimSpace(content), "{") {
+	if strings.IndexAny(strings.TrimSpace(content), "{/") == 0 { // JSON may open with a comment
 		return parseHeaderObject(content, lookupEnv)
 	}
 	header := http.Header{}

@@ -38,9 +38,11 @@ type Config struct {
 	Log         zerolog.Logger
 	Prompts     io.Writer          // shows a person where to sign in
 	OpenBrowser func(string) error // see Browser
-	// Pasted is set for a sign-in at a terminal, which takes over from one that another process
-	// awaits. It carries the lines that the person types.
-	Pasted <-chan string
+	// AtTerminal makes a sign-in take over from one that another process awaits.
+	AtTerminal bool
+	// Keyboard, if set, is where a person may paste the address that the browser ended on.
+	// It is read from the first browser sign-in to its end.
+	Keyboard io.Reader
 
 	Scopes               []string // replace those that the server suggests
 	Resource             string   // replaces the resource indicator

@@ -61,7 +61,7 @@ func (g codeGrant) try(ctx context.Context, a *attempt, back *receiver) (*oauth2
 			a.config.Log.Warn().Err(err).Msg("no browser could be opened: open the address yourself, or set BROWSER")
 		}
 	}
-	response, err := back.await(ctx)
+	response, err := back.await(ctx, a.pasted())
 	if err != nil {
 		return nil, err
 	}

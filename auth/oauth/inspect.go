@@ -1,7 +1,10 @@
 package oauth
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,11 +28,11 @@ type Status struct {
 // the network nor the keychain.
 func Inspect(dir string) []Status {
 	var all []Status
-	for _, identity := range identities(dir) {
+	for _, identity := range Identities(dir) {
 		var file storeFile
 		status := Status{Identity: identity, Err: state.Dir(dir).Load(storePrefix+identity+storeSuffix, storeVersion, &file)}
 		status.Keychain = file.KeyID != ""
-		if status.Err == nil && file.Record != nil && !status.describe(file.Record.current()) {
+		if errors.Is(status.Err, fs.ErrNotExist) || status.Err == nil && file.Record != nil && !status.describe(file.Record.current()) {
 			continue
 		}
 		all = append(all, status)
@@ -58,11 +61,12 @@ func (s *Status) describe(a account) (signedIn bool) {
 	return a.Tokens.Access != ""
 }
 
-func identities(dir string) (found []string) {
+// Identities lists those that have a file in a server's state folder, whatever its condition.
+func Identities(dir string) (found []string) {
 	entries, _ := os.ReadDir(dir) // no folder, no sign-ins
 	for _, entry := range entries {
-		name, isStore := strings.CutPrefix(entry.Name(), storePrefix)
-		if identity, ok := strings.CutSuffix(name, storeSuffix); isStore && ok {
+		name, isStore := strings.CutPrefix(strings.TrimPrefix(entry.Name(), "."), storePrefix)
+		if identity, _, ok := strings.Cut(name, storeSuffix); isStore && ok && !slices.Contains(found, identity) {
 			found = append(found, identity)
 		}
 	}

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"bufio"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -64,8 +65,22 @@ func (v *visit) answeredBy(response url.Values) bool {
 	return v != nil && subtle.ConstantTimeCompare([]byte(response.Get("state")), []byte(v.state)) == 1
 }
 
-func (r *receiver) await(ctx context.Context) (url.Values, error) {
-	v, pasted := r.current.Load(), r.config.Pasted
+// readLines returns nil for a nil keyboard.
+func readLines(keyboard io.Reader) <-chan string {
+	if keyboard == nil {
+		return nil
+	}
+	lines := make(chan string)
+	go func() {
+		for scanner := bufio.NewScanner(keyboard); scanner.Scan(); {
+			lines <- scanner.Text()
+		}
+	}()
+	return lines
+}
+
+func (r *receiver) await(ctx context.Context, pasted <-chan string) (url.Values, error) {
+	v := r.current.Load()
 	if pasted != nil {
 		_, _ = fmt.Fprintln(r.config.Prompts, "If your browser is on another machine, it will end on a page that does not load. Paste that page's address here.")
 	}

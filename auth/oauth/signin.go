@@ -15,8 +15,9 @@ import (
 // tabPauseLength keeps a host that repeats its calls from opening a tab for each.
 const tabPauseLength = time.Minute
 
-// ErrNotOffered is returned by SignIn for a server that publishes no OAuth metadata.
-var ErrNotOffered = errors.New("the server publishes no OAuth metadata")
+// ErrNotOffered is returned by SignIn if the server publishes no OAuth metadata, or if another
+// source has set the Authorization header.
+var ErrNotOffered = errors.New("OAuth does not apply to this server")
 
 // A need is the reason for a sign-in.
 type need struct {
@@ -29,6 +30,9 @@ type need struct {
 
 // SignIn gets a token without waiting for the server to ask for one, unless there is one already.
 func (s *Source) SignIn(ctx context.Context) error {
+	if s.outdone.Load() {
+		return ErrNotOffered
+	}
 	_, err := s.renew(ctx, "", challenge{})
 	if errors.Is(err, errSignInNeeded) {
 		_, err = s.signIn(ctx, need{remedy: signedIn, unasked: true})

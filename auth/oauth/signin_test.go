@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -95,15 +96,16 @@ func TestTerminalTakesOverAndAcceptsAPastedAddress(t *testing.T) {
 	samePort := func(c *Config) { c.Callback.Port = port }
 	call := w.start(w.process(w.idlePerson, samePort))
 	<-w.tabs
-	pasted := make(chan string)
-	login := w.start(w.process(w.idlePerson, samePort, func(c *Config) { c.Pasted = pasted }))
+	keyboard, typing := io.Pipe()
+	defer typing.Close()
+	login := w.start(w.process(w.idlePerson, samePort, func(c *Config) { c.AtTerminal, c.Keyboard = true, keyboard }))
 
 	request, _ := http.NewRequest(http.MethodGet, <-w.tabs, nil)
 	response, err := w.RoundTrip(request)
 	w.check(err)
 	w.check(response.Body.Close())
-	pasted <- "http://localhost/oauth/callback?code=x&state=forged"
-	pasted <- " '" + response.Header.Get("Location") + "'\r"
+	_, err = fmt.Fprintf(typing, "http://localhost/oauth/callback?code=x&state=forged\n '%s'\r\n", response.Header.Get("Location"))
+	w.check(err)
 	w.check(<-login)
 	w.check(<-call)
 	w.says(w.output.String(), "not the answer to this sign-in")

@@ -41,6 +41,7 @@ type Source struct {
 	grant   grant
 	store   *store
 	flights *flight.Group[auth.Remedy]
+	pasted  func() <-chan string
 
 	firstUse sync.Once
 	held     atomic.Pointer[account] // whose token is sent; nil for none
@@ -79,6 +80,7 @@ func New(config Config) (*Source, error) {
 		grant:   chosen,
 		store:   newStore(config.Dir, config.Identity, config.Log),
 		flights: flight.NewGroup[auth.Remedy](),
+		pasted:  sync.OnceValue(func() <-chan string { return readLines(config.Keyboard) }),
 		stepUps: map[string]int{},
 	}, nil
 }

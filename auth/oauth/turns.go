@@ -34,7 +34,7 @@ func (s *Source) noticeFile() string   { return s.turnLock() + ".json" }
 
 func (s *Source) takeTurns(ctx context.Context, n need) (auth.Remedy, error) {
 	defer s.awaiting.Store(false)
-	if s.config.Pasted != nil {
+	if s.config.AtTerminal {
 		if s.store.dir.Locked(s.terminalLock()) {
 			_, _ = fmt.Fprintln(s.config.Prompts, "Waiting for the sign-in that runs in another terminal.")
 		}
@@ -71,7 +71,7 @@ func (s *Source) tryTurn(ctx context.Context, n need, waitingSince time.Time) (a
 		return auth.Adopted, nil
 	}
 	// One refusal or time-out answers for all who waited.
-	if last := s.readNotice(); last.Failure != "" && last.Posted.After(waitingSince) && s.config.Pasted == nil {
+	if last := s.readNotice(); last.Failure != "" && last.Posted.After(waitingSince) && !s.config.AtTerminal {
 		err := errors.New(last.Failure)
 		s.pause(&s.tabPause, tabPauseLength, err)
 		return "", err
@@ -81,7 +81,7 @@ func (s *Source) tryTurn(ctx context.Context, n need, waitingSince time.Time) (a
 }
 
 func (s *Source) outranked() bool {
-	return s.config.Pasted == nil && s.store.dir.Locked(s.terminalLock())
+	return !s.config.AtTerminal && s.store.dir.Locked(s.terminalLock())
 }
 
 func (s *Source) askPerson(lifetime context.Context, n need) (auth.Remedy, error) {

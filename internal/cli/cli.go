@@ -45,7 +45,10 @@ type command struct {
 
 // commands returns the subcommands, in the order of the help.
 func commands() []command {
-	return []command{}
+	return []command{
+		{"login", "URL [CALLBACK-PORT] [flags]", "Sign in now, for hosts that run the bridge with the same flags", func() runner { return &loginCommand{} }},
+		{"logout", "URL [flags]", "Revoke and delete the sign-ins to a server", func() runner { return &logoutCommand{} }},
+	}
 }
 
 func bridgeCommand() command {

@@ -31,6 +31,7 @@ func (f *bridgeFlags) configureAtTerminal(con *console) (reconnect.Config, error
 
 // connect reaches the server as the bridge would, signs in if it must, and fills the remembered lists.
 func (f *bridgeFlags) connect(ctx context.Context, con *console) (reconnect.Summary, error) {
+	f.atTerminal = true
 	config, err := f.configureAtTerminal(con)
 	if err != nil {
 		return reconnect.Summary{}, err

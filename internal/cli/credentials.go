@@ -30,7 +30,9 @@ type credentialFlags struct {
 
 	files  *auth.File    // kept, because a pipe can be read only once
 	signIn *oauth.Source // set by source, unless OAuth is off
-	pasted <-chan string // set by login, for a sign-in at the terminal
+
+	atTerminal bool      // a person is watching this command
+	keyboard   io.Reader // set by the login command
 }
 
 // credentialSetting is what the credential sources need from the rest of the command line.
@@ -67,7 +69,7 @@ func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
 	browser, _ := s.lookupEnv("BROWSER")
 	config.Server, config.Dir, config.Identity, config.Callback.Port = s.server, string(s.dir), f.identity(s.lookupEnv), s.callbackPort
 	config.Transport, config.Headers, config.Log = s.transport, slices.Clone(chain), s.log
-	config.Prompts, config.Pasted, config.OpenBrowser = s.stderr, f.pasted, oauth.Browser(browser)
+	config.Prompts, config.OpenBrowser, config.AtTerminal, config.Keyboard = s.stderr, oauth.Browser(browser), f.atTerminal, f.keyboard
 	if f.signIn, err = oauth.New(config); err != nil {
 		return nil, err
 	}

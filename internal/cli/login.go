@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcp-tether/mcp-tether/auth/oauth"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/reconnect"
+)
+
+// loginCommand signs in at a terminal, for the copies that hosts start with the same flags.
+type loginCommand struct {
+	bridgeFlags `embed:""`
+
+	Keychain bool `group:"Login" help:"Encrypt the stored sign-in under a key in the OS keychain."`
+}
+
+func (c *loginCommand) run(ctx context.Context, con *console) error {
+	c.atTerminal, c.keyboard = true, con.stdin
+	config, err := c.configureAtTerminal(con)
+	if err != nil {
+		return err
+	}
+	defer closeCredentials(config)
+	if c.Keychain {
+		if c.NoOAuth {
+			return usageError{errors.New("--no-oauth cannot go with --keychain")}
+		}
+		if err := c.signIn.UseKeychain(ctx); err != nil {
+			return err
+		}
+	}
+	summary, err := reconnect.Visit(ctx, config)
+	if _, signedIn := c.signInStatus(); err == nil && !signedIn && !c.NoOAuth {
+		// Some servers ask only when a tool is called, and list more for someone they know.
+		if err = c.signIn.SignIn(ctx); err == nil {
+			summary, err = reconnect.Visit(ctx, config)
+		} else if errors.Is(err, oauth.ErrNotOffered) {
+			err = nil
+		}
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(con.stdout, "Connected to %s: %s.\n%s\n", text.Origin(config.URL), describe(summary), c.describeSignIn())
+	return err
+}
+
+func (f *credentialFlags) signInStatus() (status oauth.Status, signedIn bool) {
+	if f.signIn == nil {
+		return status, false
+	}
+	return f.signIn.Status()
+}
+
+func (f *credentialFlags) describeSignIn() string {
+	status, signedIn := f.signInStatus()
+	if !signedIn {
+		return "It needs no sign-in."
+	}
+	words := "Signed in at " + status.Issuer
+	if status.User != "" {
+		words += " as " + status.User
+	}
+	if len(status.Scopes) > 0 {
+		words += ", with the scopes: " + strings.Join(status.Scopes, " ")
+	}
+	if status.Keychain {
+		words += ". The key to the stored tokens is in the OS keychain"
+	}
+	return words + "."
+}
