@@ -102,7 +102,7 @@ func (c *Change) Apply(ctx context.Context) (backup string, err error) {
 		if err != nil || fresh.Empty() {
 			return "", err
 		}
-		if !slices.EqualFunc(fresh.Old, c.Old, Server.runsLike) {
+		if !slices.EqualFunc(fresh.Old, c.Old, Server.RunsLike) {
 			break
 		}
 		*c = *fresh

@@ -38,7 +38,7 @@ func (s System) Install(file File, server Server) (*Change, error) {
 			return edited, err
 		}
 		old := existing[len(existing)-1]
-		if old.runsLike(server) {
+		if old.RunsLike(server) {
 			return doc, nil
 		}
 		c.Old, c.New = []Server{old.Server}, []Server{server}

@@ -40,12 +40,12 @@ func (s System) ForUser(server Server) Server {
 // pathIn returns the file that a flag's value names, if it names one.
 func pathIn(flag, value string) (path string, found bool) {
 	switch flag {
-	case "--header-file", "--ca-file", "--client-cert", "--client-key", "--state-dir":
+	case "--client-cert", "--client-key", "--state-dir":
 		return value, true
 	case "--static-oauth-client-info", "--static-oauth-client-metadata":
 		return strings.CutPrefix(value, "@")
 	}
-	return "", false
+	return value, strings.HasSuffix(flag, "-file")
 }
 
 func (s System) absolute(path string) string {

@@ -158,7 +158,7 @@ func roundTrip(t *testing.T, s *scribe, system System, file File, original strin
 	}
 	doc, err := document.Parse(file.syntax(), []byte(installed))
 	must(t, err)
-	if entries := named(server.Name, file.collections(doc.Root)...); len(entries) != 1 || !entries[0].runsLike(server) {
+	if entries := named(server.Name, file.collections(doc.Root)...); len(entries) != 1 || !entries[0].RunsLike(server) {
 		t.Errorf("the entry does not read back from %q", installed)
 	}
 	if install(t, system, file, server); read(t, file.Path) != installed {

@@ -45,13 +45,15 @@ func (s Server) secrets() []secret {
 			found.random(flag, value)
 		case "--static-oauth-client-info", "--static-oauth-client-metadata":
 			found.spelledOut(flag, value)
+		case "--idp-client-secret":
+			found.add(flag, value)
 		case "--proxy":
 			found.login(flag, value)
 		case "--authorize-param":
 			if name, content, _ := strings.Cut(value, "="); secretName().MatchString(name) {
 				found.add(flag+" "+name, content)
 			}
-		case "--authorization-server", "--token-endpoint", "--resource", "--client-metadata-url", "--auth-success-url":
+		case "--authorization-server", "--token-endpoint", "--idp-token-endpoint", "--resource", "--client-metadata-url", "--auth-success-url":
 			// These are public, and the tenant ids in them look random.
 		default:
 			found.inURL("the URL", value)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,7 +49,8 @@ func (s Server) Check() error {
 
 func (s Server) words() []string { return append([]string{s.Command}, s.Args...) }
 
-func (s Server) runsLike(other Server) bool {
+// RunsLike reports whether two servers have the same command, arguments and variables.
+func (s Server) RunsLike(other Server) bool {
 	return slices.Equal(s.words(), other.words()) && maps.Equal(s.Env, other.Env)
 }
 
@@ -66,29 +68,33 @@ func (s Server) Inherited() []string {
 	return names
 }
 
-// Resolve fills in the placeholders as a host and the bridge would between them, and returns
-// those that only a host can fill. The result is for running, never for writing to a file.
+// Resolve fills in the placeholders as a host would, and returns those that have no value here.
+// Those that the bridge expands itself stay, which keeps their values out of the process list.
+// The result is for running, never for writing to a file.
 func (s Server) Resolve(getenv func(string) string) (resolved Server, unknown []string) {
-	resolved = Server{Name: s.Name, Command: s.Command, Env: map[string]string{}}
-	fill := func(value string, own map[string]string) string {
-		return placeholder().ReplaceAllStringFunc(value, func(found string) string {
+	resolved = Server{Name: s.Name, Command: s.Command, Args: slices.Clone(s.Args), Env: map[string]string{}}
+	fill := func(written string, own map[string]string, bridgeExpands bool) string {
+		return placeholder().ReplaceAllStringFunc(written, func(found string) string {
+			var name, value string
 			if parts := variable().FindStringSubmatch(found); parts != nil {
-				for _, value := range []string{own[parts[1]], getenv(parts[1]), parts[2]} {
-					if value != "" {
-						return value
-					}
-				}
+				name, value = parts[1], cmp.Or(own[parts[1]], getenv(parts[1]), parts[2])
 			}
-			unknown = append(unknown, found)
-			return found
+			if value == "" {
+				unknown = append(unknown, found)
+			}
+			if value == "" || bridgeExpands && found == "${"+name+"}" {
+				return found
+			}
+			return value
 		})
 	}
 	for name, value := range s.Env {
-		resolved.Env[name] = fill(value, nil)
+		resolved.Env[name] = fill(value, nil, false)
 	}
-	for _, arg := range s.Args {
-		resolved.Args = append(resolved.Args, fill(arg, resolved.Env))
-	}
+	s.flags(func(i int, flag, _ string) {
+		expands := slices.Contains([]string{"--header", "--static-oauth-client-info", "--idp-client-secret"}, flag)
+		resolved.Args[i] = fill(s.Args[i], resolved.Env, expands)
+	})
 	slices.Sort(unknown)
 	return resolved, slices.Compact(unknown)
 }

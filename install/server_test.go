@@ -31,6 +31,7 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		url + "|--header-command|echo Authorization: Bearer hunter2",
 		url + `|--static-oauth-client-info|{"client_id": "a", "client_secret": "hunter2"}`,
 		url + "|--proxy|http://me:hunter2@proxy.example",
+		url + "|--idp-client-secret|hunter2",
 		url + "?api_key=hunter2",
 		url + "?a=${A}&token=hunter2",
 		"https://me:hunter2@a.example",
@@ -77,9 +78,9 @@ func TestForUserCarriesTheShellsSettings(t *testing.T) {
 }
 
 func TestResolve(t *testing.T) {
-	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D}"}, Env: map[string]string{"A": "a${B}"}}
+	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D}", "--header", "${A} ${env:B}"}, Env: map[string]string{"A": "a${B}"}}
 	resolved, unknown := server.Resolve(func(name string) string { return map[string]string{"B": "b"}[name] })
-	if resolved.Args[0] != "ab b b c" || strings.Join(unknown, " ") != "${D} ${input:key}" {
+	if resolved.Args[0] != "ab b b c" || resolved.Args[3] != "${A} b" || strings.Join(unknown, " ") != "${D} ${input:key}" {
 		t.Errorf("got %q, and unknown %q", resolved.Args, unknown)
 	}
 	if got := strings.Join(server.Inherited(), " "); got != "B C D" {
