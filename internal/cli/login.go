@@ -16,6 +16,7 @@ type loginCommand struct {
 	bridgeFlags `embed:""`
 
 	Keychain bool `group:"Login" help:"Encrypt the stored sign-in under a key in the OS keychain."`
+	IfNeeded bool `group:"Login" help:"Sign in only if the server demands it."`
 }
 
 func (c *loginCommand) run(ctx context.Context, con *console) error {
@@ -34,7 +35,7 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 		}
 	}
 	summary, err := reconnect.Visit(ctx, config)
-	if _, signedIn := c.signInStatus(); err == nil && !signedIn && !c.NoOAuth {
+	if _, signedIn := c.signInStatus(); err == nil && !signedIn && !c.NoOAuth && !c.IfNeeded {
 		// Some servers ask only when a tool is called, and list more for someone they know.
 		if err = c.signIn.SignIn(ctx); err == nil {
 			summary, err = reconnect.Visit(ctx, config)
