@@ -46,8 +46,12 @@ type command struct {
 // commands returns the subcommands, in the order of the help.
 func commands() []command {
 	return []command{
+		{"install", "NAME URL [flags] [-- bridge flags]", "Add a server to hosts' config files", func() runner { return &installCommand{} }},
+		{"uninstall", "NAME [flags]", "Remove a server from hosts' config files", func() runner { return &uninstallCommand{} }},
+		{"migrate", "[flags]", "Replace mcp-remote in every host's config files", func() runner { return &migrateCommand{} }},
 		{"login", "URL [CALLBACK-PORT] [flags]", "Sign in now, for hosts that run the bridge with the same flags", func() runner { return &loginCommand{} }},
 		{"logout", "URL [flags]", "Revoke and delete the sign-ins to a server", func() runner { return &logoutCommand{} }},
+		{"completion", "bash|zsh|fish", "Print a shell's completion script", func() runner { return &completionCommand{} }},
 	}
 }
 

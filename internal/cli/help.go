@@ -45,6 +45,9 @@ func printHelp(out io.Writer, chosen command, flags runner) error {
 	help.WriteString("\n")
 	writeEntry(&help, "-h, --help", "Show this help.")
 	writeEntry(&help, "--version", "Show the version.")
+	if more, ok := flags.(interface{ epilogue() string }); ok {
+		help.WriteString("\n" + more.epilogue())
+	}
 	_, err = io.WriteString(out, help.String())
 	return err
 }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// completionCommand prints a shell's script. The script calls it again with the words typed so
+// far, so the candidates always come from the grammar of the binary that is installed.
+type completionCommand struct {
+	Shell string   `arg:"" name:"SHELL" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+	Words []string `arg:"" optional:"" sep:"none" help:"The words after the program's name, up to the one to complete."`
+}
+
+const (
+	bashCompletion = `_mcp_tether() {
+  local IFS=$'\n'
+  COMPREPLY=($(mcp-tether completion bash -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
+}
+complete -o default -F _mcp_tether mcp-tether
+`
+	zshCompletion = `#compdef mcp-tether
+_mcp-tether() {
+  local -a candidates
+  candidates=(${(f)"$(mcp-tether completion zsh -- "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  compadd -a candidates || _files
+}
+if [[ $funcstack[1] == _mcp-tether ]]; then _mcp-tether; else compdef _mcp-tether mcp-tether; fi
+`
+	fishCompletion = `function __mcp_tether
+    set -l current (commandline -ct)
+    set -l words (commandline -opc)
+    set -l candidates (mcp-tether completion fish -- $words[2..] "$current" 2>/dev/null)
+    if set -q candidates[1]
+        printf '%s\n' $candidates
+    else
+        __fish_complete_path "$current"
+    end
+end
+complete -c mcp-tether -f -a '(__mcp_tether)'
+`
+)
+
+func (c *completionCommand) run(_ context.Context, con *console) error {
+	if len(c.Words) == 0 {
+		scripts := map[string]string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}
+		_, err := io.WriteString(con.stdout, scripts[c.Shell])
+		return err
+	}
+	before, current := c.Words[:len(c.Words)-1], c.Words[len(c.Words)-1]
+	words, err := candidates(before, current)
+	for _, word := range words {
+		if strings.HasPrefix(word, current) {
+			fmt.Fprintln(con.stdout, word)
+		}
+	}
+	return err
+}
+
+// candidates returns none where the shell should offer files.
+func candidates(before []string, current string) (words []string, err error) {
+	chosen := bridgeCommand()
+	for _, c := range commands() {
+		if len(before) == 0 {
+			words = append(words, c.name)
+		} else if before[0] == c.name && !slices.Contains(before, "--") {
+			chosen = c
+		}
+	}
+	parser, err := grammar(chosen.new())
+	if err != nil {
+		return nil, err
+	}
+	var flags []string
+	for _, group := range flagGroups(parser) {
+		for _, flag := range group.flags {
+			if flags = append(flags, "--"+flag.Name); !flag.IsBool() && len(before) > 0 && before[len(before)-1] == "--"+flag.Name {
+				return choices(flag.Value), nil
+			}
+		}
+	}
+	if strings.HasPrefix(current, "-") {
+		return append(flags, "--help", "--version"), nil
+	}
+	if len(before) == 1 && chosen.name != "" && len(parser.Model.Positional) > 0 {
+		return choices(parser.Model.Positional[0]), nil
+	}
+	return words, nil
+}
+
+func choices(value *kong.Value) []string {
+	if value.Name == "client" {
+		return strings.Fields(clientIDs(" "))
+	}
+	return strings.Fields(strings.ReplaceAll(value.Enum, ",", " "))
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+)
+
+var updateReference = flag.Bool("update-reference", false, "rewrite docs/flags.md")
+
+const referenceIntroduction = `# Commands and flags
+
+<!-- Generated: go test ./internal/cli -run Reference -update-reference -->
+
+A duration is ` + "`45s`, `2m`" + ` or a bare number of seconds. The exit status is 0 for success, 2 for a mistake on the
+command line, and 1 for any other failure. Every command takes ` + "`--help` and `--version`" + `.
+`
+
+func flagsOf(t *testing.T, c command) []flagGroup {
+	t.Helper()
+	parser, err := grammar(c.new())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return flagGroups(parser)
+}
+
+func flagNames(groups []flagGroup) (names []string) {
+	for _, group := range groups {
+		for _, f := range group.flags {
+			names = append(names, "--"+f.Name)
+		}
+	}
+	return names
+}
+
+func writeFlagTable(page *strings.Builder, flags []*kong.Flag) {
+	page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+	for _, f := range flags {
+		meaning := strings.NewReplacer("*", `\*`, "${VAR}", "`${VAR}`", "|", `\|`).Replace(f.Help)
+		if f.Default != "" && f.Enum == "" {
+			meaning += " Default: " + f.Default + "."
+		}
+		fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flagSyntax(f), "|", `\|`), meaning)
+	}
+}
+
+func TestReferenceIsTrueToTheCommandLine(t *testing.T) {
+	var page strings.Builder
+	page.WriteString(referenceIntroduction)
+	bridge := bridgeCommand()
+	fmt.Fprintf(&page, "\n## The bridge\n\n`%s %s`\n\n%s.\n", program, bridge.usage, bridge.summary)
+	for _, group := range flagsOf(t, bridge) {
+		fmt.Fprintf(&page, "\n### %s\n", group.title)
+		writeFlagTable(&page, group.flags)
+	}
+	shared := flagNames(flagsOf(t, bridge))
+	for _, c := range commands() {
+		fmt.Fprintf(&page, "\n## %s\n\n`%s %[1]s %[3]s`\n\n%s.", c.name, program, c.usage, c.summary)
+		var flags []*kong.Flag
+		for _, group := range flagsOf(t, c) {
+			flags = append(flags, group.flags...)
+		}
+		own := slices.DeleteFunc(slices.Clone(flags), func(f *kong.Flag) bool { return slices.Contains(shared, "--"+f.Name) })
+		if len(flags)-len(own) == len(shared) {
+			page.WriteString(" It takes every flag of the bridge.")
+			flags = own
+		}
+		if page.WriteString("\n"); len(flags) > 0 {
+			writeFlagTable(&page, flags)
+		}
+	}
+
+	const path = "../../docs/flags.md"
+	if *updateReference {
+		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); err != nil || strings.ReplaceAll(string(written), "\r\n", "\n") != page.String() {
+		t.Errorf("docs/flags.md is out of date (%v): go test ./internal/cli -run Reference -update-reference", err)
+	}
+}

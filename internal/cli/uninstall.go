@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcp-tether/mcp-tether/install"
+)
+
+// uninstallCommand removes an entry from hosts' config files.
+type uninstallCommand struct {
+	Name string `arg:"" name:"NAME" help:"What the host calls the server."`
+
+	Client  []string `placeholder:"CLIENT" help:"The host to remove it from. Repeatable. Default: every host."`
+	Project bool     `help:"Remove it from this folder's project files, not the user's."`
+	DryRun  bool     `help:"Show the diff and change nothing."`
+	Yes     bool     `short:"y" help:"With --client: remove the entry without asking even if it does not run mcp-tether."`
+}
+
+func (*uninstallCommand) epilogue() string { return clientsHelp() }
+
+func (c *uninstallCommand) run(ctx context.Context, con *console) error {
+	editor, err := newConfigEditor(con, "")
+	if err != nil {
+		return err
+	}
+	files, err := editor.files(c.Client)
+	if err != nil {
+		return err
+	}
+	ours := func(server install.Server) bool { return server.RunsTether(editor.command(false)) }
+	removable := func(server install.Server) bool { return len(c.Client) > 0 || ours(server) }
+	found := false
+	for _, file := range files {
+		if file.Shared && !c.Project {
+			continue
+		}
+		change, err := editor.system.Uninstall(file, c.Name, c.Project, removable)
+		if editor.failed(err) {
+			continue
+		}
+		if editor.reportSkipped(change); change.Empty() {
+			continue
+		}
+		found = true
+		foreign := slices.ContainsFunc(change.Old, func(server install.Server) bool { return !ours(server) })
+		if c.DryRun || foreign {
+			editor.show(change)
+		}
+		if !c.DryRun && (!foreign || c.Yes || editor.confirm(ctx, "remove "+c.Name+", which does not run "+program+", from "+file.Client.Title)) {
+			editor.apply(ctx, change, "Removed "+c.Name+" from")
+		}
+	}
+	switch {
+	case !found && c.Project:
+		editor.sayf("Nothing to remove: this project has no %s entry called %s.", program, c.Name)
+	case !found:
+		editor.sayf("Nothing to remove: no user file has an %s entry called %s. For a project's, add --project.", program, c.Name)
+	}
+	return editor.conclude()
+}
