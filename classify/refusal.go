@@ -18,7 +18,7 @@ func refusal(a, control Attempt) (cause Cause, doubtful bool) {
 		return Unready, true
 	case a.Status == 400 && a.Code == CodeHeaderMismatch && a.Modern:
 		return Headers, false
-	case a.Status == 400 && (a.Code == CodeUnsupportedVersion || a.Code == CodeHeaderMismatch):
+	case a.Status == 400 && (a.Code == CodeUnsupportedVersion || a.Code == CodeHeaderMismatch), a.blamesRevision():
 		return Era, false
 	case a.certainlyUnknown():
 		return Session, false
@@ -85,6 +85,12 @@ func (a Attempt) blamesSession() bool {
 		return true
 	}
 	return strings.Contains(text, "session") || strings.Contains(text, "not initialized")
+}
+
+// blamesRevision recognizes the Go SDK's refusal of a legacy revision, which is plain text.
+// Such a server still answers initialize, so nothing else shows that the era has changed.
+func (a Attempt) blamesRevision() bool {
+	return a.Status == 400 && !a.Modern && !a.Answered && strings.Contains(strings.ToLower(a.Text), "unsupported protocol version")
 }
 
 // premature reports an in-band error that a server gives if it has acknowledged
