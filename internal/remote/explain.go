@@ -135,8 +135,8 @@ func (x *Exchange) explainError(origin string) Problem {
 		return Problem{Seen: origin + ": " + reason, Advice: "Credentials go to one origin only: configure the URL by which the server knows itself", Lasting: true}
 	case x.TooLarge():
 		return Problem{
-			Seen:   fmt.Sprintf("%s sent a message that is too large: over the limit of %d bytes", origin, x.client.options.MaxMessageSize),
-			Advice: "Ask for less, or raise --max-message-size", Lasting: true,
+			Seen:   fmt.Sprintf("%s sent a message that is too large: over the limit of %d bytes (--max-message-size)", origin, x.client.options.MaxMessageSize),
+			Advice: "Ask for less, or raise the limit", Lasting: true,
 		}
 	case errors.Is(err, context.DeadlineExceeded) && x.Sent:
 		return Problem{Seen: origin + " did not answer in time"}
