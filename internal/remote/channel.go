@@ -18,6 +18,9 @@ import (
 // endpointTimeout ends the wait on a stream that is not HTTP+SSE, or that a proxy holds back.
 const endpointTimeout = 5 * time.Second
 
+// skipTimeout gives up a stream whose oversized event does not end: every answer is stuck behind it.
+const skipTimeout = 5 * time.Second
+
 // A Channel is the HTTP+SSE transport of 2024-11-05: one stream carries every answer, and requests
 // are posted to the endpoint that the stream names. The session lives as long as the stream.
 type Channel struct {
@@ -76,9 +79,13 @@ func (ch *Channel) Run(deliver Deliver) {
 	x.deliver = deliver
 	for {
 		event, err := x.events.Next()
-		switch {
-		case errors.Is(err, sse.ErrTooLarge): // it fails alone: now if its id came first, else at its end
+		if errors.Is(err, sse.ErrTooLarge) { // it fails alone: now if its id came first, else at its end
 			ch.refuse(x.scratch.message.Bytes())
+			stuck := x.abortAfter(skipTimeout, sse.ErrTooLarge)
+			event, err = x.events.Next()
+			stuck.Stop()
+		}
+		switch {
 		case err != nil:
 			if !errors.Is(err, io.EOF) {
 				x.Err = err
