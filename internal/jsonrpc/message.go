@@ -93,7 +93,7 @@ func Parse(data []byte) (*Message, error) {
 }
 
 func (m *Message) notePayload(into *Value, data []byte, start int) (end int) {
-	if at(data, start) == '{' {
+	if m.fields = nil; at(data, start) == '{' {
 		m.fields = make([]field, 0, 4)
 		end = walk(data, start, func(key Value, start int) int {
 			end := skipValue(data, start)
