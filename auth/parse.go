@@ -79,7 +79,7 @@ func parseHeaderObject(content string, lookupEnv func(string) (string, bool)) (h
 
 func setField(header http.Header, name, value string, lookupEnv func(string) (string, bool)) error {
 	name = strings.TrimSpace(name)
-	if name == "" || strings.ContainsFunc(name, outsideToken) {
+	if !text.IsToken(name) {
 		return errors.New("the header's name is empty or holds a space, a quote or another forbidden character")
 	}
 	value, err := Expand(value, lookupEnv)
@@ -92,11 +92,6 @@ func setField(header http.Header, name, value string, lookupEnv func(string) (st
 	}
 	header.Set(name, value)
 	return nil
-}
-
-// outsideToken follows RFC 9110, section 5.6.2.
-func outsideToken(r rune) bool {
-	return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
 }
 
 func invisibleOrUndecoded(r rune) bool {

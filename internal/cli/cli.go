@@ -10,8 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/mcp-tether/mcp-tether/internal/process"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -118,19 +116,3 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 	return flags.run(ctx, con)
 }
 
-func grammar(flags any) (*kong.Kong, error) {
-	return kong.New(flags, kong.Name(program), kong.NoDefaultHelp())
-}
-
-// parse fills flags from the arguments.
-func parse(flags any, args []string) error {
-	parser, err := grammar(flags)
-	if err == nil {
-		_, err = parser.Parse(args)
-	}
-	// Some hosts split an argument at its spaces, so the stray word may be a token.
-	if err != nil && strings.HasPrefix(err.Error(), "unexpected argument") {
-		return errors.New("there is an argument too many; a value with spaces must reach " + program + " as one argument")
-	}
-	return err
-}

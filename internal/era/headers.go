@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 const (
@@ -111,7 +110,7 @@ func addHeader(name, types jsonrpc.Value, path []string, found *[]ParamHeader) e
 	switch {
 	case len(path) == 0:
 		return errors.New(annotation + " is not on a property that is reached through properties alone")
-	case !httpguts.ValidHeaderFieldName(name.Text()):
+	case !text.IsToken(name.Text()):
 		return fmt.Errorf("%s %.40q is not a header name", annotation, name.Text())
 	case !isPrimitive(types):
 		return fmt.Errorf("%s %.40q is not on a string, an integer or a boolean", annotation, name.Text())

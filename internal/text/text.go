@@ -22,3 +22,10 @@ func Harmless(s string) string {
 
 // Origin names a server without its path, query or user, any of which may hold a key.
 func Origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
+
+// IsToken reports whether s can be the name of an HTTP header (RFC 9110, section 5.6.2).
+func IsToken(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
+	})
+}
