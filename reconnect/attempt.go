@@ -88,6 +88,9 @@ func (l *Link) exchange(ctx context.Context, c *Call, s *session) *remote.Exchan
 	if c.message != nil && c.message.Method == jsonrpc.Initialize {
 		s.setHeader(remote.SessionHeader, x.Header.Get(remote.SessionHeader)) // the server may ask before it answers
 	}
+	if c.stream != nil {
+		s.tryStream()
+	}
 	x.Read(deliver)
 	return x
 }

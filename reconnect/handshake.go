@@ -189,7 +189,9 @@ func (l *Link) initialize(ctx context.Context, s *session) (x *remote.Exchange, 
 		}
 		return confirmed, false
 	}
-	s.born = time.Now()
+	if s.born = time.Now(); s.dialect == streamable {
+		s.giveStreamHeadStart(confirmed.Age)
+	}
 	return x, true
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
@@ -56,6 +57,17 @@ func (l *Link) listen() {
 		}
 		awaitEither(l.ctx, recovered)
 	}
+}
+
+// giveStreamHeadStart holds tool calls until the GET stream is open: some servers fail a tool that
+// asks or reports while there is none. It is never worth a round trip, so far away a moment must do.
+func (s *session) giveStreamHeadStart(roundTrip time.Duration) {
+	const near, headStartNear, headStartFar = 20 * time.Millisecond, 100 * time.Millisecond, 4 * time.Millisecond
+	headStart := headStartFar
+	if roundTrip < near {
+		headStart = headStartNear
+	}
+	s.streamTried, s.tryStream = context.WithTimeout(s.ctx, headStart)
 }
 
 func awaitEither(ctx context.Context, event <-chan struct{}) {

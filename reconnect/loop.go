@@ -65,6 +65,9 @@ func (l *Link) try(ctx context.Context, c *Call) (report, *ending) {
 	case c.revision != "" && !s.isModern():
 		return report{}, c.giveUp(l.client.Failure(errLegacyServer(s)).Problem())
 	case c.isToolCall() && c.lastEventID == "":
+		if s.streamTried.Err() == nil {
+			awaitEither(ctx, s.streamTried.Done())
+		}
 		if listedOn, end := l.screen(ctx, c, s); end != nil {
 			return report{}, end
 		} else if listedOn != s {

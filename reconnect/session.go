@@ -43,6 +43,10 @@ type session struct {
 	result   jsonrpc.Value // of initialize, or what stands for it
 	born     time.Time
 
+	// streamTried ends when the GET stream has had its head start.
+	streamTried context.Context
+	tryStream   context.CancelFunc
+
 	headers   atomic.Pointer[http.Header]
 	proven    atomic.Bool // it has answered a request
 	questions sync.Map    // from the key of the server's id to the context.CancelFunc that withdraws it
@@ -53,6 +57,8 @@ func (l *Link) newSession(d dialect, hello *era.Hello) *session {
 	s := &session{dialect: d, hello: hello, born: time.Now()}
 	s.ctx, s.cancel = context.WithCancelCause(l.ctx)
 	s.headers.Store(&http.Header{})
+	s.streamTried, s.tryStream = context.WithCancel(s.ctx)
+	s.tryStream()
 	if d == modern {
 		s.revision = era.Modern
 		s.setHeader(remote.VersionHeader, era.Modern)

@@ -40,7 +40,6 @@ func TestSDKListsAndReads(t *testing.T) {
 func TestSDKSamplingElicitationAndRoots(t *testing.T) {
 	eachSDKPairing(t, func(_ *testing.T, client *sdkClient, server *sdkServer) {
 		ask := func() {
-			server.awaitStream()
 			client.expect(client.send(client.context(), &mcp.CallToolParams{Name: "ask"}), "a sample", "teal", "file:///project")
 		}
 		ask()
@@ -51,7 +50,6 @@ func TestSDKSamplingElicitationAndRoots(t *testing.T) {
 
 func TestSDKProgress(t *testing.T) {
 	eachSDKPairing(t, func(t *testing.T, client *sdkClient, server *sdkServer) {
-		server.awaitStream()
 		client.expect(client.send(client.context(), &mcp.CallToolParams{Name: "count", Meta: mcp.Meta{"progressToken": "mine"}}), "counted")
 		for want := 1.0; want <= 3; want++ {
 			if got := rig.Receive(t, "progress", client.progress); got != want {

@@ -172,16 +172,6 @@ func sdkText(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-// awaitStream waits until a server that answers in JSON has the GET stream, its only way to the client.
-func (s *sdkServer) awaitStream() {
-	if s.flavour.name != sdkJSON.name {
-		return
-	}
-	rig.Eventually(s.t, "the GET stream", func() bool {
-		return slices.ContainsFunc(slices.Collect(s.mcp.Sessions()), func(session *mcp.ServerSession) bool { return session.Ping(s.t.Context(), nil) == nil })
-	})
-}
-
 // expectRuns fails the test unless tools ran with a key just so often.
 func (s *sdkServer) expectRuns(key string, want int) {
 	s.t.Helper()

@@ -131,7 +131,7 @@ func (c *Client) roundTrip(x *Exchange, request *Request) {
 		return
 	}
 	x.SentHeader = outgoing.Header
-	if x.conn, x.Err = c.pool.get(x.ctx); x.Err != nil {
+	if x.conn, x.Err = c.pool.get(x.ctx, request.Purpose == classify.Listening); x.Err != nil {
 		return
 	}
 	response, err := x.conn.RoundTrip(outgoing) //nolint:bodyclose // the exchange closes it

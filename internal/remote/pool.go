@@ -72,11 +72,12 @@ func address(u *url.URL) string {
 	return net.JoinHostPort(host, cmp.Or(u.Port(), port))
 }
 
-// get returns a connection that is reserved for one request.
-func (p *pool) get(ctx context.Context) (*conn, error) {
+// get returns a connection that is reserved for one request. A request that will keep its connection
+// for good leaves the last idle one to the call that is about to follow.
+func (p *pool) get(ctx context.Context, forGood bool) (*conn, error) {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		if c := p.reserve(); c != nil {
+		if c := p.reserve(forGood); c != nil {
 			p.mu.Unlock()
 			return c, nil
 		}
@@ -117,13 +118,13 @@ func (p *pool) lead(ctx context.Context, shared *sharedDial) (*conn, error) {
 	return c, err
 }
 
-func (p *pool) reserve() *conn {
+func (p *pool) reserve(forGood bool) *conn {
 	for _, c := range p.multiplexed {
 		if c.Reserve() == nil {
 			return c
 		}
 	}
-	for len(p.idle) > 0 {
+	for len(p.idle) > 1 || len(p.idle) == 1 && !forGood {
 		c := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
 		if time.Since(c.idleSince) < maxIdle && !hasNews(c.socket) && c.Reserve() == nil {
