@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"time"
 
@@ -29,8 +30,12 @@ func Locate(given string) (Dir, error) {
 		return Dir(absolute), err
 	}
 	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("%w: set --state-dir or MCP_TETHER_HOME", err)
+	if err != nil { // a host may start the bridge with no environment at all
+		account, unknown := user.Current()
+		if unknown != nil {
+			return "", fmt.Errorf("%w: set --state-dir or MCP_TETHER_HOME", err)
+		}
+		home = account.HomeDir
 	}
 	return Dir(filepath.Join(home, ".mcp-tether")), nil
 }
