@@ -17,6 +17,9 @@ import (
 // discoverTimeout ends the wait for a legacy server that ignores methods it does not know.
 const discoverTimeout = 3 * time.Second
 
+// ErrSessionNotKept is why a handshake fails if the server does not know the session that it has just opened.
+var ErrSessionNotKept = errors.New("it forgot the session at once; if it has several replicas, sessions must stick to one")
+
 // dialects returns the ways to try, in order: the flags decide, then what worked last.
 func (l *Link) dialects(known dialect, hello *era.Hello) []dialect {
 	order := []dialect{modern, streamable, oldSSE}
@@ -185,7 +188,7 @@ func (l *Link) initialize(ctx context.Context, s *session) (x *remote.Exchange, 
 	confirmed := l.once(ctx, s, jsonrpc.NewNotification(jsonrpc.Initialized, nil))
 	if classify.Judge(confirmed.Attempt, classify.Attempt{}).Fate != classify.Answered {
 		if confirmed.Status == http.StatusNotFound {
-			return l.client.Failure(errors.New("it forgot the session at once; if it has several replicas, sessions must stick to one")), false
+			return l.client.Failure(ErrSessionNotKept), false
 		}
 		return confirmed, false
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
 
@@ -22,22 +23,14 @@ type Summary struct {
 // Visit connects without a host, signs in if it must, and remembers the handshake and the lists
 // for any host that starts while the server is away. It waits for a person as long as ctx allows.
 func Visit(ctx context.Context, config Config) (Summary, error) {
-	l := New(config, absentHost{})
-	l.forLogin = true
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		l.Close(ctx)
-	}()
-	l.listening.Do(func() {})
-	l.greet(jsonrpc.NewRequest(jsonrpc.Initialize, fmt.Appendf(nil,
-		`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"mcp-tether","version":"1"}}`, era.LatestLegacy)))
-
+	l := hostless(config)
+	defer l.leave(ctx)
 	end := l.send(ctx, &Call{})
 	if end.err() != nil {
 		return Summary{}, errors.New(end.problem.String())
 	}
 	s := end.session
+	l.journal.Finished(&journal.Call{Method: jsonrpc.Initialize, Revision: s.revision, Attempts: 1}, journal.Answered) // so that status can name the server
 	summary := Summary{Name: s.result.Get("serverInfo", "name").Text(), Transport: string(s.dialect), Revision: s.revision}
 	for _, list := range catalog.Lists {
 		if !s.result.Get("capabilities", list.Feature).IsSet() {
@@ -55,6 +48,23 @@ func Visit(ctx context.Context, config Config) (Summary, error) {
 		}
 	}
 	return summary, nil
+}
+
+// hostless returns a link for a person at a terminal. It opens no stream of notifications.
+func hostless(config Config) *Link {
+	l := New(config, absentHost{})
+	l.forLogin = true
+	l.listening.Do(func() {})
+	l.greet(jsonrpc.NewRequest(jsonrpc.Initialize, fmt.Appendf(nil,
+		`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"mcp-tether","version":"1"}}`, era.LatestLegacy)))
+	return l
+}
+
+// leave closes a hostless link, and takes a moment for that even if ctx has ended.
+func (l *Link) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	l.Close(ctx)
 }
 
 // absentHost stands where no host is.
