@@ -49,6 +49,8 @@ func commands() []command {
 		{"migrate", "[flags]", "Replace mcp-remote in every host's config files", func() runner { return &migrateCommand{} }},
 		{"login", "URL [CALLBACK-PORT] [flags]", "Sign in now, for hosts that run the bridge with the same flags", func() runner { return &loginCommand{} }},
 		{"logout", "URL [flags]", "Revoke and delete the sign-ins to a server", func() runner { return &logoutCommand{} }},
+		{"doctor", "URL [CALLBACK-PORT] [flags]", "Find out what works, what does not, and what to change", func() runner { return &doctorCommand{} }},
+		{"status", "[URL] [flags]", "Show sign-ins, unknown outcomes and disconnect patterns", func() runner { return &statusCommand{} }},
 		{"completion", "bash|zsh|fish", "Print a shell's completion script", func() runner { return &completionCommand{} }},
 	}
 }

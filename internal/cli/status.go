@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/report"
+	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/status"
+)
+
+type statusCommand struct {
+	URL         string `arg:"" name:"URL" optional:"" help:"Show only this server."`
+	Dismiss     bool   `help:"Clear the unknown outcomes and disconnects so far from the report, once you have dealt with them."`
+	reportFlags `embed:""`
+	stateFlags  `embed:""`
+}
+
+func (c *statusCommand) run(_ context.Context, con *console) error {
+	dirs, err := c.servers(con)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	if c.Dismiss {
+		if err := status.Collect(dirs, now).Dismiss(now); err != nil {
+			return err
+		}
+	}
+	return reported(status.Collect(dirs, now).Print(c.printer(con), now))
+}
+
+func (c *statusCommand) servers(con *console) ([]state.Dir, error) {
+	root, err := c.root(con)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	if c.URL == "" {
+		return root.Servers()
+	}
+	server, err := serverURL(c.URL, true)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return []state.Dir{root.Server(server.String())}, nil
+}
+
+// reportFlags are those of status and doctor.
+type reportFlags struct {
+	JSON bool `name:"json" help:"Print the report as JSON."`
+}
+
+func (f reportFlags) printer(con *console) *report.Printer {
+	return report.NewPrinter(con.stdout, con.stderr, con.lookupEnv, f.JSON)
+}
+
+// reported keeps a report that ends badly from being followed by an error message.
+func reported(err error) error {
+	if errors.Is(err, report.ErrUnwell) {
+		return errReported
+	}
+	return err
+}
