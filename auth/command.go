@@ -50,7 +50,8 @@ func (c *Command) Refresh(ctx context.Context, rejection Rejection) (Remedy, err
 		return "", ErrNoRemedy
 	}
 	current := c.current.Load()
-	if current != nil && !current.within(rejection.Sent) {
+	// Only once: a header that the relay overwrites, such as Accept, would always look replaced.
+	if current != nil && !current.within(rejection.Sent) && !slices.Contains(rejection.Tried, Adopted) {
 		return Adopted, nil
 	}
 	return c.replace(ctx, current)

@@ -67,3 +67,16 @@ func TestCommandFailures(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandRunsAgainAlthoughItsHeadersWereAltered(t *testing.T) {
+	command := NewCommand(`echo 'Cookie: a=1'`, "", time.Minute)
+	authorized(t, command)
+	for _, rejection := range []Rejection{
+		{Sent: http.Header{"Cookie": {"a=1; balancer=2"}}},
+		{Sent: http.Header{"Cookie": {"other"}}, Tried: []Remedy{Adopted}},
+	} {
+		if remedy, err := command.Refresh(t.Context(), rejection); remedy != rerun {
+			t.Errorf("%v: got %q, %v", rejection, remedy, err)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/mcp-tether/mcp-tether/internal/text"
@@ -30,7 +31,8 @@ func (Headers) Refresh(context.Context, Rejection) (Remedy, error) { return "", 
 // within reports whether a request that carried sent carried all of h.
 func (h Headers) within(sent http.Header) bool {
 	for name, values := range h {
-		if !slices.Equal(sent[name], values) {
+		// The server's own cookies are appended to ours.
+		if !slices.Equal(sent[name], values) && !strings.HasPrefix(sent.Get(name), http.Header(h).Get(name)+"; ") {
 			return false
 		}
 	}
