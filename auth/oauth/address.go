@@ -15,7 +15,7 @@ import (
 func checkAddress(address string, trustLoopback bool) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
-		return errors.New("not an https URL, or one with a password or fragment")
+		return errors.New("the address is not an https URL, or has a password or fragment")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
 	switch local := onLoopback(u); {

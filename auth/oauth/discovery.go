@@ -140,7 +140,7 @@ func (s *Source) discoverProvider(ctx context.Context, issuer string) (provider,
 	trustLoopback := s.config.trustsLoopback()
 	u, err := url.Parse(issuer)
 	if unfit := checkAddress(issuer, trustLoopback); err != nil || unfit != nil {
-		return provider{}, noRemedy("OAuth is refused, because of its authorization server: %v", unfit)
+		return provider{}, noRemedy("OAuth cannot be used, since %v; if the server takes a key or token, send the right one with --header", unfit)
 	}
 	origin, path := text.Origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
 	p, err := firstDocument(ctx, s, []string{

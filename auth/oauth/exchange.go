@@ -10,9 +10,12 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 )
 
-// exchangeGrace is how long an exchange may go on after Close. The server may already have spent
-// the old token, so its answer is the only copy of the grant.
-const exchangeGrace = 3 * time.Second
+// An exchange is given up late: the server may already have spent the old token, and then its
+// answer is the only copy of the grant.
+const (
+	exchangeTimeout = time.Minute
+	exchangeGrace   = 3 * time.Second // after Close
+)
 
 // exchange makes one request to the account's token endpoint, and a second if the first was
 // only told the DPoP nonce to use.
@@ -45,6 +48,7 @@ func (s *Source) requestToken(ctx context.Context, a account, fields map[string]
 		}
 		return errors.Join(form.prepare(request), a.ProofKey.prove(request, "", nonce))
 	})
+	client.Timeout = exchangeTimeout
 	// This Config lets grant_type be replaced, so it serves every grant, and unlike a TokenSource
 	// it can send the resource with a refresh. A fixed AuthStyle keeps it from trying twice.
 	endpoint := a.Provider.TokenEndpoint

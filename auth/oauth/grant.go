@@ -67,8 +67,9 @@ func (a *attempt) scope() string { return strings.Join(a.Scopes, " ") }
 
 // amend changes what err objects to, and reports whether another try is worthwhile.
 func (a *attempt) amend(err error) bool {
+	// Keycloak has a code of its own for a user who may not have offline tokens.
 	switch {
-	case refusedWith(err, "invalid_scope") && slices.Contains(a.Scopes, offlineAccess):
+	case refusedWith(err, "invalid_scope", "not_allowed") && slices.Contains(a.Scopes, offlineAccess):
 		a.Scopes = slices.DeleteFunc(slices.Clone(a.Scopes), func(scope string) bool { return scope == offlineAccess })
 	case refusedWith(err, "invalid_client", "unauthorized_client") && a.Client.dynamic() && !a.reregistered:
 		a.Client, a.reregistered = registration{}, true

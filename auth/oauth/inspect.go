@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -14,14 +15,14 @@ import (
 // A Status describes one stored sign-in. It holds no secret, and its text is fit for a terminal.
 type Status struct {
 	Identity string // as in Config
-	Err      error  // the file cannot be read; the fields below are then empty
+	Err      error  // the file cannot be read, or Source.Status could not write it
 	Keychain bool   // the record is encrypted; Inspect then leaves the fields below empty
 
 	Issuer     string
 	User       string // if a token says
 	Scopes     []string
 	Expiry     time.Time // of the access token; zero if unknown
-	CanRefresh bool
+	CanRefresh bool      // without a person
 }
 
 // Inspect describes the sign-ins in a server's state folder. It changes nothing, and uses neither
@@ -44,6 +45,9 @@ func Inspect(dir string) []Status {
 func (s *Source) Status() (status Status, signedIn bool) {
 	r, err := s.store.peek()
 	status = Status{Identity: s.config.Identity, Err: err, Keychain: r.keyID != ""}
+	if s.store.unsaved.Load() != nil {
+		status.Err = fmt.Errorf("the sign-in cannot be saved in %s: set --state-dir to a writable folder", s.config.Dir)
+	}
 	signedIn = status.describe(r.current())
 	return status, signedIn
 }
@@ -57,7 +61,7 @@ func (s *Status) describe(a account) (signedIn bool) {
 		s.Scopes = append(s.Scopes, excerpt(scope))
 	}
 	issuer, _, _ := strings.Cut(a.Provider.Issuer, "?")
-	s.Issuer, s.User, s.Expiry, s.CanRefresh = excerpt(issuer), excerpt(a.Tokens.User), a.Tokens.Expiry, a.Tokens.Refresh != ""
+	s.Issuer, s.User, s.Expiry, s.CanRefresh = excerpt(issuer), excerpt(a.Tokens.User), a.Tokens.Expiry, a.Tokens.Refresh != "" || a.Repeatable
 	return a.Tokens.Access != ""
 }
 

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/remote"
 )
 
 const (
@@ -115,6 +117,9 @@ func transportError(address string, err error) error {
 	}
 	if local, ok := errors.AsType[localError](err); ok {
 		return local.error
+	}
+	if proxy, ok := errors.AsType[*remote.ProxyError](err); ok && proxy.Status < 500 {
+		return fmt.Errorf("%w for %s: check --proxy or HTTPS_PROXY, and the proxy's rules", proxy, originOf(address))
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("the certificate of %s is not trusted (%s): name its authority with --ca-file", originOf(address), excerpt(err.Error()))

@@ -56,7 +56,8 @@ func (s *Source) signIn(ctx context.Context, n need) (auth.Remedy, error) {
 		return remedy, err
 	}
 	if prompt := s.currentPrompt(); prompt != "" {
-		return "", fmt.Errorf("waiting for you to sign in; try again afterwards. %s", prompt)
+		// Words follow the address, so that a caller's full stop does not become part of it.
+		return "", fmt.Errorf("%s and then try again", prompt)
 	}
 	return "", unavailable(fmt.Errorf("the sign-in has %w", err))
 }
@@ -92,7 +93,7 @@ func (s *Source) runGrant(ctx context.Context, n need) (auth.Remedy, error) {
 		Client:           stored.Client,
 	}}
 	if !needsPerson(s.grant) {
-		a.Client = registration{Client: Client{ID: s.config.fixedClientID(a.Provider)}, Fixed: true}
+		a.Repeatable, a.Client = true, registration{Client: Client{ID: s.config.fixedClientID(a.Provider)}, Fixed: true}
 	}
 	if found.dpop {
 		if a.ProofKey, err = newProofKey(); err != nil {

@@ -80,7 +80,7 @@ func TestWaitingCallsCarryTheAddressAndTheSignInGoesOn(t *testing.T) {
 			cancel()
 		}()
 		_, err := w.call(ctx, source)
-		w.says(fmt.Sprint(err), address)
+		w.says(fmt.Sprint(err), " "+address+" ")
 	}
 	w.says(w.output.String(), address, "BROWSER")
 	w.visit(address)
@@ -218,6 +218,29 @@ func TestRejectedOfflineAccessIsDroppedInTheSameTab(t *testing.T) {
 	w.equal("scope", w.last("/authorize").Form.Get("scope"), "read")
 	w.says(<-w.pages, "Signed in")
 	w.equal("tabs", len(w.tabs), 1)
+}
+
+func TestOfflineAccessRefusedAtTheTokenEndpoint(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.Challenge, s.Metadata["scopes_supported"] = `scope="read"`, []string{offlineAccess} })
+	w.intercept("/token", 1, replying(http.StatusBadRequest, object{"error": "not_allowed"}))
+	w.succeeds(w.process())
+	w.equal("scope", w.last("/authorize").Form.Get("scope"), "read")
+}
+
+func TestDefaultPortIsThatOfMCPRemote(t *testing.T) {
+	server, _ := url.Parse("http://127.0.0.1:9/mcp")
+	for want, config := range map[int]Config{
+		20197: {Server: server},
+		29709: {
+			Server: server, Resource: "urn:a", AuthorizeParams: map[string]string{"b": "2", "a": "1"},
+			ClientMetadataURL: "https://127.0.0.1:9/c", AuthorizationServer: "http://127.0.0.1:9",
+		},
+	} {
+		if got := config.callbackPort(); got != want {
+			t.Errorf("got %d, and mcp-remote 0.18.3 picks %d", got, want)
+		}
+	}
 }
 
 func TestWithdrawnScopeIsNotAskedForAgain(t *testing.T) {

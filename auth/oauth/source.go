@@ -227,8 +227,17 @@ func (s *Source) SigningIn() bool { return s.awaiting.Load() }
 
 // Close abandons a sign-in, but gives a token exchange under way a moment to be saved.
 func (s *Source) Close() error {
-	s.flights.Close()
-	return nil
+	closed := make(chan struct{})
+	go func() {
+		s.flights.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+		return nil
+	case <-time.After(exchangeGrace + time.Second/2):
+		return errors.New("the token store or the keychain is still busy")
+	}
 }
 
 func (s *Source) pause(p *pause, length time.Duration, cause error) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -21,7 +20,7 @@ const (
 	storePrefix  = "oauth-"
 	storeSuffix  = ".json"
 	// lockPatience outlasts a holder whose requests all time out.
-	lockPatience = 2 * time.Minute
+	lockPatience = 3 * exchangeTimeout
 )
 
 // An account is what one authorization server has given to one identity. It holds all that a
@@ -34,6 +33,7 @@ type account struct {
 	Client           registration `json:"client"`
 	ProofKey         *proofKey    `json:"dpop_key,omitempty"`
 	Tokens           tokens       `json:"tokens,omitzero"`
+	Repeatable       bool         `json:"repeatable,omitempty"` // the grant needs no person
 }
 
 // A record is all that is kept for one server and identity. Accounts are keyed by discovery.location.
@@ -138,7 +138,7 @@ func (s *store) load() (record, error) {
 		return r, err
 	}
 	path := s.dir.Path(s.file())
-	s.log.Warn().AnErr("error", os.Rename(path, path+".damaged")).
+	s.log.Error().AnErr("error", os.Rename(path, path+".damaged")).
 		Msgf("the stored sign-in is damaged, so a new one is needed; the file is set aside as %s.damaged", path)
 	if r.keyID != "" {
 		s.save(r) // the next sign-in is sealed too

@@ -58,6 +58,8 @@ func TestUnwritableHomeKeepsTheSignInInMemory(t *testing.T) {
 		w.succeeds(source)
 	}
 	w.equal("warnings", strings.Count(w.output.String(), "cannot be saved"), 1)
+	status, _ := source.Status()
+	w.says(fmt.Sprint(status.Err), "--state-dir")
 	w.counted(1, 2)
 }
 

@@ -48,7 +48,9 @@ func (s *Source) takeTurns(ctx context.Context, n need) (auth.Remedy, error) {
 		if !errors.Is(err, errGaveWay) {
 			return remedy, err
 		}
-		s.awaiting.Store(true)
+		if !s.awaiting.Swap(true) {
+			s.config.Log.Info().Msg("waiting for the sign-in that another copy has started")
+		}
 		if err := sleep(ctx, turnPoll); err != nil {
 			return "", err
 		}
@@ -108,8 +110,12 @@ func (s *Source) askPerson(lifetime context.Context, n need) (auth.Remedy, error
 		return remedy, err
 	}
 	// The cause is not wrapped: whatever it was, trying again would open another tab.
-	err = errors.New("the sign-in failed: " + err.Error() + "; try again, or run `mcp-tether login URL` with the same flags")
-	s.postNotice(notice{Failure: err.Error()})
+	failure := "the sign-in failed: " + err.Error()
+	advised := failure + "; try again in a minute, or run `mcp-tether login URL` with the same flags"
+	s.postNotice(notice{Failure: advised})
+	if err = errors.New(advised); s.config.AtTerminal {
+		err = errors.New(failure)
+	}
 	s.pause(&s.tabPause, tabPauseLength, err)
 	return "", err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,10 +47,11 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	if err != nil {
+	status, signedIn := c.signInStatus()
+	if err = cmp.Or(err, status.Err); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(con.stdout, "Connected to %s: %s.\n%s\n", text.Origin(config.URL), describe(summary), c.describeSignIn())
+	_, err = fmt.Fprintf(con.stdout, "Connected to %s: %s.\n%s\n", text.Origin(config.URL), describe(summary), describeSignIn(status, signedIn))
 	return err
 }
 
@@ -60,8 +62,7 @@ func (f *credentialFlags) signInStatus() (status oauth.Status, signedIn bool) {
 	return f.signIn.Status()
 }
 
-func (f *credentialFlags) describeSignIn() string {
-	status, signedIn := f.signInStatus()
+func describeSignIn(status oauth.Status, signedIn bool) string {
 	if !signedIn {
 		return "It needs no sign-in."
 	}

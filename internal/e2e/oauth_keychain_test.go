@@ -58,5 +58,5 @@ func TestOAuthUnderGnomeKeyring(t *testing.T) {
 	if answer := home.Start(url).Call("initialize", rig.Hello()); !strings.Contains(answer.Text(), "keychain") {
 		t.Errorf("a copy without the keychain said: %s", answer)
 	}
-	expectGrants(t, issuer, 1, 1)
+	expectOneSignIn(t, issuer, 1)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"math/rand/v2"
@@ -24,6 +25,19 @@ func greeter() http.Handler {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "hello"}}}, nil, nil
 	})
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+}
+
+// guardCalls leaves the handshake and the lists open to anyone.
+func guardCalls(issuer *oauthtest.Issuer, server http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if r.URL.Path == "/mcp" && !bytes.Contains(body, []byte("tools/call")) {
+			server.ServeHTTP(w, r)
+		} else {
+			issuer.Guard(server).ServeHTTP(w, r)
+		}
+	})
 }
 
 func serveMCP(t *testing.T, handler http.Handler) (url string) {
@@ -73,11 +87,11 @@ func loginAtTerminal(t *testing.T, home *rig.Home, args ...string) {
 	}
 }
 
-func expectGrants(t *testing.T, issuer *oauthtest.Issuer, signIns, refreshes int) {
+func expectOneSignIn(t *testing.T, issuer *oauthtest.Issuer, refreshes int) {
 	t.Helper()
 	issuer.With(func(s *oauthtest.State) {
-		if s.SignIns != signIns || s.Refreshes != refreshes || s.Reuses != 0 {
-			t.Errorf("%d sign-ins, %d refreshes and %d spent tokens; want %d, %d and 0", s.SignIns, s.Refreshes, s.Reuses, signIns, refreshes)
+		if s.SignIns != 1 || s.Refreshes != refreshes || s.Reuses != 0 {
+			t.Errorf("%d sign-ins, %d refreshes and %d spent tokens; want 1, %d and 0", s.SignIns, s.Refreshes, s.Reuses, refreshes)
 		}
 	})
 }
@@ -116,7 +130,7 @@ func TestOAuthFiveProcessesThroughFiftyExpiries(t *testing.T) {
 			expectGreeting(t, call)
 		}
 	}
-	expectGrants(t, issuer, 1, 50)
+	expectOneSignIn(t, issuer, 50)
 	if seen := issuer.Seen("/register"); len(seen) != 1 {
 		t.Errorf("%d registrations", len(seen))
 	}
@@ -124,24 +138,21 @@ func TestOAuthFiveProcessesThroughFiftyExpiries(t *testing.T) {
 
 func TestOAuthKilledCopyHandsOverTheSignIn(t *testing.T) {
 	issuer := oauthtest.New()
-	url, home := serveMCP(t, issuer.Guard(greeter())), rig.NewHome(t)
-	first := home.Start(url)
-	first.Send("initialize", rig.Hello())
-	address := awaitSignInAddress(t, first.Process)
+	url, home := serveMCP(t, guardCalls(issuer, greeter())), rig.NewHome(t)
+	first := home.Connect(url)
+	sendGreeting(first)
+	awaitSignInAddress(t, first.Process)
 
-	// The second copy waits, and can say where the first one's sign-in is.
-	second := home.Start(url, "--retry-for", "1s")
-	if answer := second.Call("initialize", rig.Hello()); answer.Failed() && !strings.Contains(answer.Text(), address) {
-		t.Errorf("the error lacks the address: %s", answer.Text())
-	}
+	second := home.Connect(url)
+	call := sendGreeting(second)
+	rig.Eventually(t, "the second copy to wait", func() bool { return strings.Contains(second.Stderr(), "another copy") })
 	if len(signInAddresses(second.Process)) > 0 {
 		t.Fatal("both copies asked")
 	}
 	first.Kill()
 	approveSignIn(t, second.Process)
-	second.Initialize()
-	expectGreeting(t, sendGreeting(second))
-	expectGrants(t, issuer, 1, 0)
+	expectGreeting(t, call)
+	expectOneSignIn(t, issuer, 0)
 }
 
 func TestOAuthFirstChallengeOnACallAndSessionLostOnRefresh(t *testing.T) {
@@ -149,26 +160,22 @@ func TestOAuthFirstChallengeOnACallAndSessionLostOnRefresh(t *testing.T) {
 	var deployed atomic.Value
 	deployed.Store(greeter())
 	open := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { deployed.Load().(http.Handler).ServeHTTP(w, r) })
-	guarded := issuer.Guard(open)
-	url := serveMCP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(strings.NewReader(string(body)))
-		if strings.Contains(string(body), "grant_type=refresh_token") {
-			deployed.Store(greeter())
+	issuer.With(func(s *oauthtest.State) {
+		s.Intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.Form.Has("refresh_token") {
+				deployed.Store(greeter())
+			}
+			return false
 		}
-		if r.URL.Path == "/mcp" && !strings.Contains(string(body), "tools/call") {
-			open.ServeHTTP(w, r)
-		} else {
-			guarded.ServeHTTP(w, r)
-		}
-	}))
+	})
+	url := serveMCP(t, guardCalls(issuer, open))
 	host := home.Connect(url)
 	call := sendGreeting(host)
 	approveSignIn(t, host.Process)
 	expectGreeting(t, call)
 	issuer.Expire()
 	expectGreeting(t, sendGreeting(host))
-	expectGrants(t, issuer, 1, 1)
+	expectOneSignIn(t, issuer, 1)
 
 	// No handshake earns a challenge here, and login signs in all the same.
 	loginAtTerminal(t, rig.NewHome(t), url)
