@@ -170,8 +170,11 @@ func (c *Client) prepare(ctx context.Context, target *url.URL, request *Request)
 	outgoing.Host = header.Get("Host")
 	maps.Copy(header, request.Header)
 	if jar := c.cookies.Load(); jar != nil {
+		given := outgoing.Cookies() // the user's own win
 		for _, cookie := range jar.Cookies(target) {
-			outgoing.AddCookie(cookie)
+			if !slices.ContainsFunc(given, func(own *http.Cookie) bool { return own.Name == cookie.Name }) {
+				outgoing.AddCookie(cookie)
+			}
 		}
 	}
 	if request.LastEventID != "" {
