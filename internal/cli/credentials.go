@@ -84,7 +84,9 @@ func (f *credentialFlags) identity(lookupEnv func(string) (string, bool)) string
 		maps.Copy(headers, f.files.Headers())
 	}
 	config, _ := f.OAuth.config(lookupEnv)
-	return state.Digest(append(config.Who(), url.Values(headers).Encode(), f.HeaderCommand)...)
+	// Entries from mcp-remote keep two accounts on one server apart with this variable.
+	account, _ := lookupEnv("MCP_REMOTE_CONFIG_DIR")
+	return state.Digest(append(config.Who(), url.Values(headers).Encode(), f.HeaderCommand, account)...)
 }
 
 // readHeaders returns the headers of --header, and fills f.files.
