@@ -51,7 +51,7 @@ func sameFile(a, b string) bool {
 
 // programName is the name in a command of any system, without folder or Windows extension.
 func programName(command string) string {
-	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
+	name := strings.ToLower(strings.TrimSpace(command[strings.LastIndexAny(command, `/\`)+1:]))
 	for _, extension := range []string{".exe", ".cmd", ".bat", ".ps1"} {
 		name = strings.TrimSuffix(name, extension)
 	}

@@ -43,7 +43,7 @@ var (
 	cmdSyntax      = lazily(`%[A-Za-z_]\w{2,}%|\^`)
 	shellSyntax    = lazily("[\"'`$%^&|;<>()*\\\\]")
 
-	errUnknownLaunch = errors.New("it starts mcp-remote through a shell, a container or a script: change it by hand")
+	errUnknownLaunch = errors.New("its command is no known launcher of mcp-remote, but perhaps a shell, a container or a fork: change it by hand")
 )
 
 // migrate returns the edits that swap an entry's launcher, and the bridge's own command line.

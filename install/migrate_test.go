@@ -18,6 +18,7 @@ func TestMigrateKnowsEveryLauncher(t *testing.T) {
 	own := []string{"https://a.example/sse?x=%C3%A9", "3334", "--header", "Authorization:${AUTH}"}
 	for _, launcher := range [][]string{
 		{"npx", "mcp-remote"},
+		{" npx ", "mcp-remote"},
 		{"npx", "-y", "mcp-remote@latest"},
 		{"/opt/node/bin/npx", "--yes", "--registry", "https://npm.example", "mcp-remote@0.1.38"},
 		{`C:\Program Files\nodejs\npx.cmd`, "-y", "mcp-remote@^0.18"},
