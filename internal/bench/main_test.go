@@ -1,11 +1,15 @@
 // Package bench puts the built binary under load, on Linux, and reads its CPU time and memory
 // from outside.
 //
-//	go test ./internal/bench                                        # oversized input, and a short soak
-//	go test ./internal/bench -run '^$' -bench Bridge                # the benchmarks
-//	go test ./internal/bench -run '^$' -bench Against -tags interop # the same, as ratios to mcp-remote
-//	go test ./internal/bench -v -run Soak -soak.calls 1000000       # the full soak
-//	go test ./internal/bench -v -run 'Network|Idle' -tags endurance # needs root, iproute2 and nftables
+//	# oversized input, and a short soak
+//	go test ./internal/bench
+//	# the benchmarks, and the same as ratios to mcp-remote
+//	go test ./internal/bench -run '^$' -bench Bridge
+//	go test ./internal/bench -run '^$' -bench Against -tags interop
+//	# the full soak
+//	go test ./internal/bench -v -run Soak -timeout 1h -soak.calls 1000000
+//	# idling, packet loss and partitions; needs root, iproute2 and nftables
+//	go test ./internal/bench -v -run 'Idle|Network' -tags endurance -parallel 10
 package bench
 
 import (

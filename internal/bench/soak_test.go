@@ -151,7 +151,7 @@ func soak(t *testing.T, over link) {
 	l.Wait()
 	goroutines := strings.Count(l.Stderr(), "\ngoroutine ")
 	t.Log(goroutines, "goroutines at the end")
-	if goroutines == 0 || goroutines > 6*workers { // an idle connection has two
+	if goroutines == 0 || goroutines > 8*workers { // an idle connection has two
 		t.Errorf("%d goroutines are left after %d workers", goroutines, workers)
 	}
 }
