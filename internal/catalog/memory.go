@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -89,11 +88,7 @@ func (s Shelf) recall(what string, names []string) jsonrpc.Value {
 }
 
 func (s Shelf) keep(what string, value jsonrpc.Value) {
-	folder, file := s.memory.folder(), s.names[0]+"-"+what+".json"
-	var stored remembered
-	if err := s.memory.load(folder, file, &stored); !errors.Is(err, state.ErrNewer) && !bytes.Equal([]byte(stored.JSON), value) {
-		s.memory.save(folder, file, remembered{string(value)})
-	}
+	s.memory.save(s.memory.folder(), s.names[0]+"-"+what+".json", remembered{string(value)})
 }
 
 type rememberedDialect struct {
@@ -110,12 +105,7 @@ func (m Memory) Dialect() string {
 }
 
 // KeepDialect remembers it.
-func (m Memory) KeepDialect(dialect string) {
-	var stored rememberedDialect
-	if err := m.load(m.Dir, dialectFile, &stored); !errors.Is(err, state.ErrNewer) && stored.Dialect != dialect {
-		m.save(m.Dir, dialectFile, rememberedDialect{dialect})
-	}
-}
+func (m Memory) KeepDialect(dialect string) { m.save(m.Dir, dialectFile, rememberedDialect{dialect}) }
 
 func (m Memory) load(folder state.Dir, file string, into any) error {
 	if m.Dir == "" {
@@ -128,8 +118,9 @@ func (m Memory) load(folder state.Dir, file string, into any) error {
 	return err
 }
 
+// save leaves a file alone if it would not change, or if a later release wrote it.
 func (m Memory) save(folder state.Dir, file string, value any) {
-	if m.Dir == "" {
+	if m.Dir == "" || folder.Holds(file, memoryVersion, value) || errors.Is(m.load(folder, file, &struct{}{}), state.ErrNewer) {
 		return
 	}
 	if err := folder.Save(file, memoryVersion, value); err != nil {

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -103,14 +104,33 @@ func (d Dir) Load(name string, version int, into any) error {
 
 // Save replaces a file with value as JSON, under a format version.
 func (d Dir) Save(name string, version int, value any) error {
-	data, err := json.Marshal(value)
+	content, err := encode(version, value)
 	if err != nil {
 		return err
 	}
 	if err := d.Create(); err != nil {
 		return err
 	}
-	return WriteAtomic(d.Path(name), fmt.Appendf(nil, `{"version":%d,"data":%s}`+"\n", version, data), 0o600)
+	return WriteAtomic(d.Path(name), content, 0o600)
+}
+
+// Holds reports whether a file is just what Save would write, in a fraction of the time of Load.
+func (d Dir) Holds(name string, version int, value any) bool {
+	stored, err := os.ReadFile(d.Path(name))
+	if err != nil {
+		return false
+	}
+	content, err := encode(version, value)
+	return err == nil && bytes.Equal(stored, content)
+}
+
+func encode(version int, value any) ([]byte, error) {
+	var content bytes.Buffer
+	err := json.NewEncoder(&content).Encode(struct {
+		Version int `json:"version"`
+		Data    any `json:"data"`
+	}{version, value})
+	return content.Bytes(), err
 }
 
 // Lock waits for the named lock, which the system releases if the process dies.
