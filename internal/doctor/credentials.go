@@ -25,12 +25,17 @@ type credentials struct {
 }
 
 func (c *credentials) Authorize(request *http.Request) error {
-	err := c.Source.Authorize(request)
+	err := c.Source.Authorize(request.WithContext(untraced{request.Context()}))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.names = slices.DeleteFunc(slices.Sorted(maps.Keys(request.Header)), func(name string) bool { return name == "User-Agent" })
 	return err
 }
+
+// untraced keeps the requests of a token's renewal from passing for the connection to the server.
+type untraced struct{ context.Context }
+
+func (untraced) Value(any) any { return nil }
 
 func (c *credentials) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
 	rejection.Unattended = true

@@ -103,18 +103,21 @@ func (e *exam) checkServer(ctx context.Context) {
 }
 
 func (e *exam) conclude() error {
+	const interrupted = "interrupted"
 	if e.interrupted() {
-		e.record(report.Findingf(report.Fail, "Doctor", "Interrupted before the end.").Diagnosed("interrupted", ""))
+		e.record(report.Findingf(report.Fail, "Doctor", "Interrupted before the end.").Diagnosed(interrupted, ""))
 	}
 	var topics []string
 	for _, f := range e.report.Findings {
-		if f.NeedsAction() {
+		if f.NeedsAction() && f.Code != interrupted {
 			topics = append(topics, f.Topic)
 		}
 	}
 	sentence := "Needs attention: " + strings.Join(topics, ", ") + "."
-	if e.report.OK = len(topics) == 0; e.report.OK {
+	if e.report.OK = report.Well(e.report.Findings); e.report.OK {
 		sentence = "All is well."
+	} else if len(topics) == 0 {
+		sentence = "No fault until then."
 	}
 	e.printer.Blank()
 	return e.printer.Conclude(e.report.OK, sentence, e.report)

@@ -21,7 +21,7 @@ func (e *exam) checkResume(ctx context.Context) {
 		e.add(report.Findingf(report.Note, topicResume, "%s %s", why, withoutResume).Diagnosed("no-resume", ""))
 	}
 	if e.terms.Modern || e.terms.OldSSE {
-		unsupported("Not part of this revision.")
+		unsupported("Not part of this transport and revision.")
 		return
 	}
 	defer e.printer.Waiting("Breaking and resuming a stream")()
@@ -52,8 +52,9 @@ func (e *exam) resume(ctx context.Context, broken *remote.Exchange) report.Findi
 	if x.Answered {
 		return report.Findingf(report.OK, topicResume, "Works: a stream that doctor broke went on with Last-Event-ID.")
 	}
-	return report.Findingf(report.Warn, topicResume, "Events have ids, but on resuming, %s. %s", seen(x.Problem()), withoutResume).
-		Diagnosed("resume-fails", "Give the server an event store that its replicas share, and let the gateway pass GET with Last-Event-ID on, unbuffered.")
+	// A note, since the user is no worse off than with a server that gives no ids.
+	return report.Findingf(report.Note, topicResume, "Events have ids, but on resuming, %s. %s", seen(x.Problem()), withoutResume).
+		Diagnosed("resume-fails", "Check the server's event store, and that any gateway passes GET with Last-Event-ID on, unbuffered.")
 }
 
 // breakAfterID passes a body on up to the end of its first event with an id.

@@ -119,6 +119,9 @@ func (e *exam) explainCut(w *watcher, pulse string) report.Finding {
 		return report.Findingf(report.Warn, topicIdle, "The stream was cut %s after it opened and only %s after its last byte: a lifetime limit, or a restart. %s",
 			report.Duration(x.Age), report.Duration(silence), pulse).Diagnosed(report.LifetimeCut(x.Age))
 	}
-	return report.Findingf(report.Warn, topicIdle, "The stream was cut %s after its last byte: an idle time-out on the path, if a second run agrees. %s",
+	if beats == 0 {
+		pulse += " On a silent stream, a limit on lifetime or a restart would look the same."
+	}
+	return report.Findingf(report.Warn, topicIdle, "The stream was cut %s after its last byte: an idle time-out on the path. %s",
 		report.Duration(silence), pulse).Diagnosed(report.IdleCut(silence))
 }

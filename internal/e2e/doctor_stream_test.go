@@ -108,7 +108,7 @@ func TestDoctorResumeThatFails(t *testing.T) {
 	t.Parallel()
 	resumes := func(r *http.Request) bool { return r.Header.Get("Last-Event-ID") != "" }
 	r := runDoctor(t, rig.NewHome(t), serveAt(t, "/mcp", divert(resumableHandler(t), resumes, http.NotFound)).URL())
-	expectFinding(t, r.Findings, "warn Resume resume-fails", "HTTP 404", "event store")
+	expectFinding(t, r.Findings, "note Resume resume-fails", "HTTP 404", "event store")
 }
 
 func TestDoctorSessionNotKept(t *testing.T) {

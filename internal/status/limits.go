@@ -17,7 +17,7 @@ type cluster struct {
 // limit finds a time-out that accounts for at least half of the cuts, and returns those.
 // The others are all the cuts on record, any of which can speak against a limit.
 func limit(cuts, others []cut) (report.Finding, []cut) {
-	if quick, _ := split(cuts, func(c cut) bool { return c.Age < report.AtOnce }); convincing(quick, cuts) {
+	if quick, _ := split(cuts, func(c cut) bool { return c.Stream == "listen" && c.Age < report.AtOnce }); convincing(quick, cuts) {
 		return report.Findingf(report.Warn, topicLink, "%d streams closed as soon as they had opened.", len(quick)).
 			Diagnosed(report.ClosesAtOnce()), quick
 	}

@@ -102,12 +102,12 @@ func TestPatterns(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var codes []string
-			var said string
+			var codes, lines []string
 			for _, f := range patterns(test.story.incidents) {
 				codes = append(codes, string(f.Level)+":"+f.Code)
-				said += f.Summary + " " + f.Remedy + "\n"
+				lines = append(lines, f.Summary+" "+f.Remedy)
 			}
+			said := strings.Join(lines, "\n")
 			if strings.Join(codes, " ") != test.codes || !strings.Contains(said, test.says) || strings.Contains(said, test.omit) {
 				t.Errorf("got %v, want %s that says %q and not %q:\n%s", codes, test.codes, test.says, test.omit, said)
 			}
