@@ -54,13 +54,13 @@ func TestDoctorAndStatusInATerminal(t *testing.T) {
 	sendHeldWrite(t, host, server, "payload")
 	host.Kill()
 	for command, words := range map[string][]string{
-		" doctor " + server.URL(): {"readOnlyHint", "All is well", "exit=0"},
-		" status":                 {"(bridge killed)", "exit=1"},
+		"doctor " + server.URL(): {"readOnlyHint", "All is well", "exit=0"},
+		"status":                 {"(bridge killed)", "exit=1"},
 	} {
-		if screen := inTerminal(t, home, rig.Binary(t)+command); !strings.Contains(screen, "\x1b[32mok") {
+		if screen := inTerminal(t, home, rig.Binary(t)+" "+command); !strings.Contains(screen, "\x1b[32mok") {
 			t.Errorf("no colour in %q", screen)
 		}
-		screen := inTerminal(t, home, "NO_COLOR=1 "+rig.Binary(t)+command)
+		screen := inTerminal(t, home, "NO_COLOR=1 "+rig.Binary(t)+" "+command)
 		rig.Mentions(t, screen, words...)
 		for line := range strings.Lines(screen) {
 			if len([]rune(strings.TrimSpace("|"+line))) > 81 || strings.Contains(line, "\x1b") || strings.HasPrefix(line, "...") {
