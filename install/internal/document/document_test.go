@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -104,14 +105,32 @@ func TestErrorsNameLineAndColumn(t *testing.T) {
 		{JSON{}, strings.Repeat("[", 1<<20), "line 1, column 1001: expected at most 1000 levels"},
 		{JSON{}, "\xff\xfe{\x00}\x00", "line 1, column 1: the file is UTF-16"},
 		{TOML{}, "a = 1\nb = ?\n", "line 2, column 5: "},
-		{TOML{}, "[a]\nx = 1\n\n[a]\n", "line 4, column 2: "},
+		{TOML{}, "[a]\nx = 1\n\n[a]\n", `line 4, column 2: "a" is already defined`},
+		{TOML{}, "a = 1979-13-01", "line 1, column 5: expected a valid number or date"},
 		{YAML{}, "a:\n  b: 1\n  c: 2\n d: 3\n", "line 4, column 2: did not find expected key"},
 		{YAML{}, "a: 1\nb:\n\t- c\n", "line 3, column 1: found character"},
-		{YAML{}, "a: 1\nb: 2\na: 3\n", "line 3, column 2: mapping key \"a\" already defined"},
+		{YAML{}, "a: 1\nb: 2\na: 3\n", `line 3, column 1: "a" is already defined`},
+		{YAML{}, "a: &a [1, *a]\n", "line 1, column 11: aliases loop"},
 		{YAML{}, "a: 1\n---\nb: 2\n", "line 2, column 3: expected one YAML document"},
 	} {
 		if _, err := Parse(c.syntax, []byte(c.content)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%.40q: got %v, want %s", c.content, err, c.want)
 		}
+	}
+}
+
+func BenchmarkParseManyKeys(b *testing.B) {
+	for syntax, member := range map[Syntax]string{TOML{}: "[projects.p%d]\nn = 1\n", YAML{}: "p%d:\n  n: 1\n"} {
+		var content []byte
+		for i := range 50_000 {
+			content = fmt.Appendf(content, member, i)
+		}
+		b.Run(fmt.Sprintf("%T", syntax), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Parse(syntax, content); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

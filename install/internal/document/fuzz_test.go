@@ -62,7 +62,16 @@ func FuzzTOML(f *testing.F) {
 	f.Add([]byte("a = 1\n[s.a] # c\nx = [\"y\", # d\n 2]\n[[t]]\nd = 1979-05-27\n[s.'b'.env]\nk = '''\n[s]'''"), "v")
 	f.Add([]byte("s = {a = {b = true}, c = 1}\r\n"), "a\"\\\n\x7f")
 	f.Add([]byte("s.a.b = 1\n"), "")
+	// Every order of the ways to define a key.
+	ways := []string{"[a]\n", "[a.b]\n", "[[a]]\n", "[[a.b]]\n", "[a.b.c]\n", "a = 1\n", "a.b = {}\n", "b.c = 1\n", "b = [{}]\n"}
+	for i := range len(ways) * len(ways) * len(ways) {
+		f.Add([]byte(ways[i%len(ways)]+ways[i/len(ways)%len(ways)]+ways[i/len(ways)/len(ways)]), "")
+	}
 	f.Fuzz(func(t *testing.T, content []byte, value string) {
+		_, err := TOML{}.parse(content)
+		if _, verdict := judgeTOML(content); (err == nil) != (verdict == nil) && !bytes.HasPrefix(content, []byte("\uFEFF")) {
+			t.Fatalf("%q: the reader says %v, the library %v", content, err, verdict)
+		}
 		_ = checkEdits(t, TOML{}, judgeTOML, content, value)
 	})
 }

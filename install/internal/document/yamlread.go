@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"sort"
 	"strings"
@@ -18,8 +19,10 @@ func (YAML) parse(text source) (*Node, error) {
 	}
 	root := &Node{Kind: Object}
 	if tree != nil && (tree.Tag != "!!null" || tree.Value != "") {
-		reader := yamlReader{text: text, line: 1, column: 1}
-		reader.read(root, tree)
+		reader := yamlReader{text: text, line: 1, column: 1, copies: maxAliasCopies}
+		if reader.read(root, tree); reader.err != nil {
+			return nil, reader.err
+		}
 		reader.findTails(root, len(text))
 	}
 	return root, nil
@@ -35,8 +38,7 @@ func decodeYAML(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, errors.New("expected one YAML document"))
 	}
-	// Only decoding to values finds repeated keys, and aliases that loop or multiply without end.
-	return document.Content[0], document.Decode(new(any))
+	return document.Content[0], nil
 }
 
 func ignoreEOF(err error) error {
@@ -54,17 +56,23 @@ func locateYAMLError(text source, err error) error {
 		return partial != nil && partial.Error() == err.Error()
 	})
 	message := strings.Join(strings.Fields(err.Error()), " ")
-	message = strings.TrimPrefix(strings.TrimPrefix(message, "yaml: "), "unmarshal errors: ")
+	message = strings.TrimPrefix(message, "yaml: ")
 	if strings.HasPrefix(message, "line ") {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	return text.errorAt(offset, errors.New(message))
 }
 
+// maxAliasCopies stops aliases that loop or multiply.
+const maxAliasCopies = 100_000
+
 // A yamlReader turns the library's lines and columns, which mark only where nodes start, into ranges.
+// It finds repeated keys itself, since the library's decoder takes quadratic time for that.
 type yamlReader struct {
 	text                 source
-	offset, line, column int // a cursor; nodes come in the order of the text
+	offset, line, column int   // a cursor; nodes come in the order of the text
+	copies               int   // how many more nodes aliases may stand for
+	err                  error // the first fault
 }
 
 func (r *yamlReader) seek(node *yaml.Node) int {
@@ -102,19 +110,25 @@ func (r *yamlReader) read(node *Node, from *yaml.Node) {
 		node.aliased = true
 		from = from.Alias
 	}
+	if node.aliased {
+		if r.copies--; r.copies < 0 && r.err == nil {
+			r.err = r.text.errorAt(node.start, fmt.Errorf("aliases loop, or stand for more than %d values", maxAliasCopies))
+		}
+	}
+	if r.err != nil {
+		return
+	}
 	node.bracketed = from.Style&yaml.FlowStyle != 0
 	switch {
 	case from.Kind == yaml.MappingNode:
 		node.Kind = Object
-		for i := 0; i+1 < len(from.Content); i += 2 {
-			key := from.Content[i]
-			item := node.adopt(&Node{Key: key.Value, head: r.seek(key), aliased: node.aliased})
-			item.keyEnd = min(r.text.skipBlanks(r.scalarEnd(key, r.valueStart(key)))+1, len(r.text))
-			r.read(item, from.Content[i+1])
-		}
+		r.readMembers(node, from.Content)
 	case from.Kind == yaml.SequenceNode:
 		node.Kind = List
 		for _, element := range from.Content {
+			if r.err != nil {
+				return
+			}
 			item := node.adopt(&Node{head: r.seek(element), aliased: node.aliased})
 			if !node.bracketed && !node.aliased {
 				item.head = r.dashBefore(item.head)
@@ -134,6 +148,20 @@ func (r *yamlReader) read(node *Node, from *yaml.Node) {
 			closing = r.text.afterItem(last)
 		}
 		node.end = min(closing+1, len(r.text))
+	}
+}
+
+func (r *yamlReader) readMembers(node *Node, pairs []*yaml.Node) {
+	seen := map[string]bool{}
+	for i := 0; i+1 < len(pairs) && r.err == nil; i += 2 {
+		key := pairs[i]
+		item := node.adopt(&Node{Key: key.Value, head: r.seek(key), aliased: node.aliased})
+		if seen[key.Value] {
+			r.err = r.text.errorAt(item.head, fmt.Errorf("%.60q is already defined", key.Value))
+		}
+		seen[key.Value] = true
+		item.keyEnd = min(r.text.skipBlanks(r.scalarEnd(key, r.valueStart(key)))+1, len(r.text))
+		r.read(item, pairs[i+1])
 	}
 }
 
