@@ -188,6 +188,12 @@ func TestDiffShowsTheChangeAndNoSecrets(t *testing.T) {
 	if got := change.Diff(); strings.Contains(got, "xxx") || !strings.Contains(got, "notes.example") {
 		t.Errorf("a long line is not cut to its change: %s", got)
 	}
+
+	const remote = `{"command": "mcp-remote", "args": ["U"]}`
+	write(t, file.Path, `{"mcpServers": {"a": `+remote+`, "far": "`+strings.Repeat("x", 50000)+`", "b": `+remote+`}}`)
+	if got := migrate(t, s, file).Diff(); len(got) > 3000 || strings.Count(got, "mcp-tether") != 2 {
+		t.Errorf("two changes on a long line take %d bytes: %.2000s", len(got), got)
+	}
 }
 
 // BenchmarkInstallIntoLargeClaudeFile plans, backs up and writes, for a file of 10 MiB of small tokens.

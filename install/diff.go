@@ -33,12 +33,20 @@ func (c *Change) Diff() string {
 		old, fresh = hide.Replace(old), hide.Replace(fresh)
 		if len(removed) == 1 && len(added) == 1 && len(old) > longLine {
 			head, tail := commonEnds(old, fresh)
-			old, fresh = "…"+old[head:len(old)-tail]+"…", "…"+fresh[head:len(fresh)-tail]+"…"
+			old, fresh = excerpt(old[head:len(old)-tail]), excerpt(fresh[head:len(fresh)-tail])
 		}
 		writeLines(&diff, "-", old)
 		writeLines(&diff, "+", fresh)
 	}
 	return diff.String()
+}
+
+// excerpt marks a part of a line, and leaves out what lies between changes that are far apart.
+func excerpt(part string) string {
+	if len(part) > 4*longLine {
+		part = part[:longLine] + "…" + part[len(part)-longLine:]
+	}
+	return "…" + part + "…"
 }
 
 func joinAdjacent(edits []udiff.Edit) (joined []udiff.Edit) {

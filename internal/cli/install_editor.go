@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,6 +50,9 @@ func newConfigEditor(con *console, command string) (*configEditor, error) {
 func (e *configEditor) command(shared bool) string {
 	if shared {
 		return cmp.Or(e.given, install.Program)
+	}
+	if strings.HasPrefix(e.given, ".") {
+		return filepath.Join(e.system.Project, e.given) // hosts start it in another folder
 	}
 	return cmp.Or(e.given, install.StableCommand(e.executable))
 }

@@ -147,10 +147,10 @@ func TestInstallGoesOnPastABrokenFile(t *testing.T) {
 	home := rig.NewHome(t)
 	broken := home.WriteFile(".codex/config.toml", "a = 1\nb = ?\n")
 	path := home.WriteFile(cursorFile, `{"mcpServers": {"a": {"command": "other"}}}`)
-	output := expectExit(t, home, 1, "install", "a", "https://a.example", "--client", "codex,cursor", "--offline", "--yes")
+	output := expectExit(t, home, 1, "install", "a", "https://a.example", "--client", "codex,cursor", "--offline", "--yes", "--command", "./bin/bridge")
 	rig.Mentions(t, output, "config.toml: line 2, column 5", "Restart Cursor")
 	expectContent(t, broken, "a = 1\nb = ?\n")
-	if entry := entryIn(t, contentOf(t, path), "a"); !filepath.IsAbs(entry.Command) || fmt.Sprint(entry.Args) != "[https://a.example]" {
+	if entry := entryIn(t, contentOf(t, path), "a"); !filepath.IsAbs(entry.Command) || filepath.Base(entry.Command) != "bridge" || fmt.Sprint(entry.Args) != "[https://a.example]" {
 		t.Errorf("the entry is %v", entry)
 	}
 }
