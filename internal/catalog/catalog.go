@@ -27,16 +27,16 @@ type Tool struct {
 // ParseTool reads an item of the tool list.
 func ParseTool(item jsonrpc.Value) (tool Tool) {
 	for key, value := range item.Members() {
-		switch key.Text() {
-		case "name":
+		switch {
+		case key.Is("name"):
 			tool.Name = value.Text()
-		case "annotations":
+		case key.Is("annotations"):
 			tool.Hints = classify.Hints{
 				ReadOnly:    value.Get("readOnlyHint").IsTrue(),
 				Idempotent:  value.Get("idempotentHint").IsTrue(),
 				Destructive: value.Get("destructiveHint").IsTrue(),
 			}
-		case "inputSchema":
+		case key.Is("inputSchema"):
 			tool.Headers, tool.Invalid = era.ParamHeaders(value)
 		}
 	}
@@ -134,11 +134,16 @@ type View struct{ ModernServer, ModernHost bool }
 
 // Visible returns the items as the host may see them.
 func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible []jsonrpc.Value, changed bool) {
-	if list != Tools || !view.ModernServer && len(c.Filter.Ignore)+len(c.Filter.Allow) == 0 && !c.Filter.ReadOnly {
+	filtered := len(c.Filter.Ignore)+len(c.Filter.Allow) > 0 || c.Filter.ReadOnly
+	if list != Tools || !view.ModernServer && !filtered {
 		return items, false
 	}
+	visible = make([]jsonrpc.Value, 0, len(items))
 	for _, item := range items {
-		tool, shown := ParseTool(item), item
+		tool, shown := Tool{}, item
+		if filtered || era.MayHaveHeaders(item) {
+			tool = ParseTool(item)
+		}
 		switch {
 		case c.Filter.Hides(tool) != "":
 			shown = nil

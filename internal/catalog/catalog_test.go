@@ -109,8 +109,8 @@ func TestFormatVersion1Opens(t *testing.T) {
 	const newer = `{"version":2,"data":{}}`
 	for name, content := range map[string]string{
 		"dialect.json": `{"version":1,"data":{"dialect":"http+sse"}}`,
-		"memory/ec011555d6e086b13b44/38148f470b6aefe7aa61-tools.json": `{"version":1,"data":{"json":"{\"tools\":[{\"name\":\"t\"}]}"}}`,
-		"memory/ec011555d6e086b13b44/login-prompts.json":              `{"version":1,"data":{"json":"{\"prompts\":["}}`,
+		"memory/ec011555d6e086b13b44/38148f470b6aefe7aa61-tools.json": `{"version":1,"data":{"tools":[{"name":"t"}]}}`,
+		"memory/ec011555d6e086b13b44/login-prompts.json":              `{"version":1,"data":{"prompts":[`,
 		"memory/ec011555d6e086b13b44/login-initialize.json":           newer,
 	} {
 		path := memory.Dir.Path(name)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -54,11 +55,6 @@ func (m Memory) folder() state.Dir {
 	return state.Dir(m.Dir.Path("memory", state.Digest(m.Identity)))
 }
 
-// remembered holds JSON as a string, so that it comes back byte for byte.
-type remembered struct {
-	JSON string `json:"json"`
-}
-
 // Handshake returns the remembered result of initialize, or nil.
 func (s Shelf) Handshake() jsonrpc.Value { return s.recall("initialize", s.names) }
 
@@ -75,20 +71,24 @@ func (s Shelf) List(list List) (items []jsonrpc.Value, found bool) {
 }
 
 // KeepList remembers a whole list, unfiltered.
-func (s Shelf) KeepList(list List, items []jsonrpc.Value) { s.keep(list.Key, list.Result(items)) }
+func (s Shelf) KeepList(list List, items []jsonrpc.Value) {
+	if s.memory.Dir != "" {
+		s.keep(list.Key, list.Result(items))
+	}
+}
 
 func (s Shelf) recall(what string, names []string) jsonrpc.Value {
 	for _, name := range names {
-		var stored remembered
-		if s.memory.load(s.memory.folder(), name+"-"+what+".json", &stored) == nil && jsonrpc.Value(stored.JSON).IsValid() {
-			return jsonrpc.Value(stored.JSON)
+		var stored json.RawMessage
+		if s.memory.load(s.memory.folder(), name+"-"+what+".json", &stored) == nil && jsonrpc.Value(stored).IsObject() {
+			return jsonrpc.Value(stored)
 		}
 	}
 	return nil
 }
 
 func (s Shelf) keep(what string, value jsonrpc.Value) {
-	s.memory.save(s.memory.folder(), s.names[0]+"-"+what+".json", remembered{string(value)})
+	s.memory.save(s.memory.folder(), s.names[0]+"-"+what+".json", json.RawMessage(value))
 }
 
 type rememberedDialect struct {

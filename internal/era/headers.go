@@ -71,9 +71,12 @@ func ParamHeaders(schema jsonrpc.Value) ([]ParamHeader, error) {
 	return found, err
 }
 
+// MayHaveHeaders is a quick look at a tool or a schema. If it says no, ParamHeaders finds nothing.
+func MayHaveHeaders(definition jsonrpc.Value) bool { return definition.Mentions(annotation) }
+
 // findHeaders searches a schema. Path is nil where arguments cannot be reached by properties alone.
 func findHeaders(schema jsonrpc.Value, path []string, depth int, found *[]ParamHeader) error {
-	if !schema.Mentions(annotation) {
+	if !MayHaveHeaders(schema) {
 		return nil
 	}
 	if depth > maxSchemaDepth {

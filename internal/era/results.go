@@ -45,6 +45,9 @@ func Uncached(list jsonrpc.Value) jsonrpc.Value {
 // LegacyTool drops an output schema that is not of an object, for which a legacy host would reject
 // the whole list.
 func LegacyTool(tool jsonrpc.Value) jsonrpc.Value {
+	if !tool.Mentions("outputSchema") {
+		return tool
+	}
 	if schema := tool.Get("outputSchema"); schema != nil && !schema.Get("type").Is("object") {
 		return tool.Without("outputSchema")
 	}

@@ -45,6 +45,9 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("the new param is %s", got)
 			}
 		}
+		if !bytes.Equal(m.Raw.Get("params"), m.Params) || !bytes.Equal(m.Raw.Get("result"), m.Result) {
+			t.Fatalf("Get disagrees with Parse on %s", m.Raw)
+		}
 		if !bytes.Equal(payload["name"], m.Field("name")) {
 			t.Fatalf("name is %s, want %s", m.Field("name"), payload["name"])
 		}

@@ -21,7 +21,7 @@ func Salvage(ends []byte) (id Value, isResponse bool) {
 	// Only an id of the outermost object is followed by exactly the rest of one object.
 	for last := len(ends); id == nil && last > 0; {
 		if last = bytes.LastIndex(ends[:last], []byte(`"id"`)); last >= 0 {
-			if rest := Value(bytes.TrimSpace(append([]byte{'{'}, ends[last:]...))); rest.IsValid() {
+			if rest := Value(bytes.TrimSpace(append([]byte{'{'}, ends[last:]...))); skipValue(rest, 0) == len(rest) {
 				id = rest.Get("id")
 			}
 		}

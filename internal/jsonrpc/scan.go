@@ -201,3 +201,24 @@ func walk(data []byte, i int, skip func(key Value, start int) int) int {
 		}
 	}
 }
+
+// endOf is skipValue for JSON that has been checked already: it only has to count brackets.
+func endOf(data []byte, i int) int {
+	if c := data[i]; c != '{' && c != '[' {
+		return skipScalar(data, i)
+	}
+	for depth := 0; ; {
+		switch c := data[i]; {
+		case c == '"':
+			i = skipString(data, i)
+			continue
+		case c|0x20 == '{':
+			depth++
+		case c|0x20 == '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+		i++
+	}
+}

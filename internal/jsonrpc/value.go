@@ -28,7 +28,11 @@ func Number(n int64) Value { return strconv.AppendInt(nil, n, 10) }
 
 // Array returns a JSON array of the elements.
 func Array(elements []Value) Value {
-	array := Value{'['}
+	size := len("[]")
+	for _, element := range elements {
+		size += len(element) + len(",")
+	}
+	array := append(make(Value, 0, size), '[')
 	for i, element := range elements {
 		if i > 0 {
 			array = append(array, ',')
@@ -37,9 +41,6 @@ func Array(elements []Value) Value {
 	}
 	return append(array, ']')
 }
-
-// IsValid reports whether v, which came from a file, is what a Value must be.
-func (v Value) IsValid() bool { return at(v, 0) > ' ' && skipValue(v, 0) == len(v) }
 
 // IsObject reports whether v is an object.
 func (v Value) IsObject() bool { return at(v, 0) == '{' }
@@ -101,8 +102,8 @@ func (v Value) Members() iter.Seq2[Value, Value] {
 			return
 		}
 		walk(v, 0, func(key Value, start int) int {
-			end := skipValue(v, start)
-			if end == bad || !yield(key, v[start:end]) {
+			end := endOf(v, start)
+			if !yield(key, v[start:end]) {
 				return bad
 			}
 			return end

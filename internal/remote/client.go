@@ -237,7 +237,7 @@ func provesUnsent(err error) bool {
 	}
 	switch err.Error() {
 	case "http2: Transport received Server's graceful shutdown GOAWAY",
-		"http2: client conn not usable", "http2: client conn could not be established":
+		"http2: client conn not usable", neverEstablished:
 		return true
 	}
 	return refusesClient(err)

@@ -28,6 +28,11 @@ var (
 	errBodyTimeout     = errors.New("it was silent for longer than --body-timeout")
 )
 
+const (
+	neverEstablished = "http2: client conn could not be established"
+	refusedOnWindows = syscall.Errno(10061) // WSAECONNREFUSED
+)
+
 // A ProxyError is a proxy's refusal to carry the request.
 type ProxyError struct {
 	Proxy  string // host and port
@@ -129,7 +134,9 @@ func (x *Exchange) explainError(origin string) Problem {
 		return Problem{Seen: "cannot reach the proxy for " + origin + ": " + x.Redact(operation.Err.Error()), Advice: "Check --proxy or HTTPS_PROXY"}
 	case errors.As(err, &dns):
 		return Problem{Seen: "cannot look up " + origin + ": " + dns.Err, Advice: "Check the name, and the network or VPN"}
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, errClosedAtOnce), reason == neverEstablished: // HTTP/2 can swallow the alert that says why
+		return Problem{Seen: origin + " closed the connection at once", Advice: "If it wants a client certificate, pass --client-cert and --client-key"}
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, refusedOnWindows):
 		return Problem{Seen: "cannot connect to " + origin + ": connection refused", Advice: "Check that the server is up and, in a container, that its port is published"}
 	case errors.Is(err, errForeignEndpoint):
 		return Problem{Seen: origin + ": " + reason, Advice: "Credentials go to one origin only: configure the URL by which the server knows itself", Lasting: true}

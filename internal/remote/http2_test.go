@@ -33,7 +33,8 @@ func TestOnlyARefusalProvesThatHTTP2DidNotSend(t *testing.T) {
 		server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": func(_ *http.Server, conn *tls.Conn, _ http.Handler) {
 			framer := http2.NewFramer(conn, conn)
 			_, err := io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
-			for _ = framer.WriteSettings(); err == nil; {
+			_ = framer.WriteSettings()
+			for err == nil {
 				var frame http2.Frame
 				frame, err = framer.ReadFrame()
 				if data, isData := frame.(*http2.DataFrame); isData && data.StreamEnded() {

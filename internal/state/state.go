@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -124,13 +125,13 @@ func (d Dir) Holds(name string, version int, value any) bool {
 	return err == nil && bytes.Equal(stored, content)
 }
 
-func encode(version int, value any) ([]byte, error) {
-	var content bytes.Buffer
-	err := json.NewEncoder(&content).Encode(struct {
-		Version int `json:"version"`
-		Data    any `json:"data"`
-	}{version, value})
-	return content.Bytes(), err
+// encode keeps a json.RawMessage byte for byte, which json.Marshal would not.
+func encode(version int, value any) (content []byte, err error) {
+	data, isRaw := value.(json.RawMessage)
+	if !isRaw {
+		data, err = json.Marshal(value)
+	}
+	return slices.Concat(fmt.Appendf(nil, `{"version":%d,"data":`, version), data, []byte("}\n")), err
 }
 
 // Lock waits for the named lock, which the system releases if the process dies.
