@@ -63,7 +63,7 @@ func (x *Exchange) awaitEndpoint() (*url.URL, error) {
 			continue
 		}
 		endpoint, err := x.url.Parse(strings.TrimSpace(string(event.Data)))
-		if err != nil || !sameOrigin(endpoint, x.url) {
+		if err != nil || !SameOrigin(endpoint, x.url) {
 			return nil, errForeignEndpoint
 		}
 		return endpoint, nil

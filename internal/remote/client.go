@@ -209,13 +209,14 @@ func (x *Exchange) redirection() *url.URL {
 		return nil
 	}
 	target, err := x.url.Parse(x.Header.Get("Location"))
-	if err != nil || x.Header.Get("Location") == "" || !sameOrigin(target, x.url) {
+	if err != nil || x.Header.Get("Location") == "" || !SameOrigin(target, x.url) {
 		return nil
 	}
 	return target
 }
 
-func sameOrigin(a, b *url.URL) bool {
+// SameOrigin compares scheme, host and port, however they are spelled.
+func SameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(address(a), address(b))
 }
 

@@ -141,8 +141,11 @@ func (x *Exchange) readRest() {
 }
 
 // RetryAfter returns how long the response asked the client to stay away.
-func (x *Exchange) RetryAfter() time.Duration {
-	value := x.Header.Get("Retry-After")
+func (x *Exchange) RetryAfter() time.Duration { return RetryAfter(x.Header) }
+
+// RetryAfter reads the header of that name, which gives seconds or a date.
+func RetryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
