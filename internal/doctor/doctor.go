@@ -7,8 +7,6 @@ import (
 	"context"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/remote"
@@ -163,9 +161,7 @@ func sentence(clause string) string {
 	if len(words) == 0 {
 		return ""
 	}
-	if first, size := utf8.DecodeRuneInString(clause); !strings.Contains(words[0], "://") {
-		clause = string(unicode.ToUpper(first)) + clause[size:]
-	}
+	clause = text.Capitalized(clause)
 	if strings.Contains(words[len(words)-1], "://") {
 		return strings.TrimSuffix(clause, ".")
 	}

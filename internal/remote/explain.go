@@ -77,7 +77,7 @@ func (p Problem) String() string {
 		words += ` ("` + p.Excerpt + `")`
 	}
 	if p.Advice != "" {
-		words += ". " + p.Advice
+		words += ". " + text.Capitalized(p.Advice)
 	}
 	return strings.TrimSuffix(words, ".") + "."
 }

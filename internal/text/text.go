@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Harmless turns text into one line that cannot steer a terminal.
@@ -18,6 +19,16 @@ func Harmless(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// Capitalized makes a clause start like a sentence, unless it starts with an address.
+func Capitalized(clause string) string {
+	word, _, _ := strings.Cut(clause, " ")
+	if word == "" || strings.Contains(word, "://") {
+		return clause
+	}
+	first, size := utf8.DecodeRuneInString(clause)
+	return string(unicode.ToUpper(first)) + clause[size:]
 }
 
 // Origin names a server without its path, query or user, any of which may hold a key.
