@@ -102,3 +102,24 @@ func TestIdentityFollowsWhoTheUserIs(t *testing.T) {
 		}
 	}
 }
+
+// A sign-in is found again by these names alone, so a change to them signs every user out.
+func TestNamesOfAStoredSignInStayTheSame(t *testing.T) {
+	if got := filepath.ToSlash(string(state.Dir("root").Server("https://mcp.example.com/mcp"))); got != "root/servers/b1851fa966447cfc1d84" {
+		t.Errorf("the server's folder is %s", got)
+	}
+	for line, want := range map[string]string{
+		"": "43e10693787a134bd42c",
+		"--header=X:a --header-command=token --scope=a --resource=urn:r --authorize-param=k=v --use-id-token " +
+			`--authorization-server=https://id.example.com --static-oauth-client-info={"client_id":"c"} --client-metadata-url=https://app.example.com/c`: "dfdfeda4ec74bf91df05",
+		`--client-credentials --static-oauth-client-info={"client_id":"c"} --token-endpoint=https://id.example.com/t --disable-resource-parameter`: "483aee1beb515f3fe1a0",
+	} {
+		flags, err := credentialsFrom(t, strings.Fields(line)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := flags.identity(credentialEnv); got != want {
+			t.Errorf("%q has the identity %s, want %s", line, got, want)
+		}
+	}
+}
