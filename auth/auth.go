@@ -1,6 +1,6 @@
 // Package auth supplies credentials behind one hook: give me headers; these headers were
-// rejected, get better ones. A Source never resends a request and never sleeps between tries:
-// package reconnect owns the only retry loop.
+// rejected, get better ones. A Source never resends a request to the server: it reports
+// what failed, and package reconnect decides when to ask again.
 package auth
 
 import (
@@ -43,12 +43,12 @@ const Adopted Remedy = "adopted"
 
 // An Interactive source may have to wait for a person.
 type Interactive interface {
-	// SigningIn reports whether a person's sign-in is awaited, here or in another process.
+	// SigningIn reports whether the source waits for a person, whichever process has asked them.
 	SigningIn() bool
 }
 
 var (
-	// ErrNoRemedy means that the rejection stands. A Source may wrap it with advice.
+	// ErrNoRemedy means that the rejection stands. A Source that knows what to change returns Advice.
 	ErrNoRemedy = errors.New("the server rejected the credentials")
 
 	// ErrUnavailable is wrapped by failures that waiting may mend, such as an outage of the

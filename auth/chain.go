@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -31,7 +30,7 @@ func (c Chain) Refresh(ctx context.Context, rejection Rejection) (Remedy, error)
 		if !errors.Is(err, ErrNoRemedy) {
 			return remedy, err
 		}
-		if err.Error() != ErrNoRemedy.Error() {
+		if _, advised := errors.AsType[Advice](err); advised {
 			advice = err
 		}
 	}
@@ -55,16 +54,4 @@ func (c Chain) Close() error {
 		}
 	}
 	return err
-}
-
-// Advice is a Source without credentials. At the head of a Chain, it tells a person what to check
-// when no other source has a remedy or better advice.
-type Advice string
-
-// Authorize does nothing.
-func (Advice) Authorize(*http.Request) error { return nil }
-
-// Refresh returns ErrNoRemedy with the advice.
-func (a Advice) Refresh(context.Context, Rejection) (Remedy, error) {
-	return "", fmt.Errorf("%w: %s", ErrNoRemedy, string(a))
 }

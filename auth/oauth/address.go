@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -31,13 +30,6 @@ func onLoopback(u *url.URL) bool {
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	ip, _ := netip.ParseAddr(host)
 	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
-}
-
-func sameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string {
-		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 // originOf names an address from a server in a message.

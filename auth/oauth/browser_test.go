@@ -3,6 +3,7 @@
 package oauth
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -20,6 +21,7 @@ func TestBrowserGetsTheAddressAsOneArgument(t *testing.T) {
 		spaced:                            "<" + address + ">",
 		script + " --new-tab":             "<--new-tab><" + address + ">",
 		"/missing:" + script + " %s --at": "<" + address + "><--at>",
+		"false:" + script + " --app=%s":   "<--app=" + address + ">",
 	} {
 		w.check(os.WriteFile(result, nil, 0o600))
 		w.check(Browser(preference)(address))
@@ -28,6 +30,7 @@ func TestBrowserGetsTheAddressAsOneArgument(t *testing.T) {
 			return string(got) == want
 		})
 	}
+	w.says(fmt.Sprint(Browser("false")(address)), "exit status 1")
 	for _, unfit := range []string{"file:///x", "--flag", "javascript:1"} {
 		w.equal(unfit+" is refused", Browser(script)(unfit) != nil, true)
 	}

@@ -73,7 +73,7 @@ func (a *attempt) enrol(ctx context.Context, redirectURI string) error {
 	case err == nil || errors.Is(err, auth.ErrUnavailable):
 		return err
 	case a.guessed:
-		return noRemedy("it offers no OAuth sign-in that could be found; if it takes a key or token, send the right one with --header")
+		return ErrNotOffered
 	}
 	return fmt.Errorf("registering a client failed: %w; %s", err, fixedClientAdvice(redirectURI))
 }
@@ -134,6 +134,9 @@ func (a *attempt) register(ctx context.Context, redirectURI string, scopes []str
 		return errors.New("the reply has no client_id")
 	}
 	expiry, _ := reply.SecretExpiresAt.Int64() // absent means never
+	if asked, _ := metadata["token_endpoint_auth_method"].(string); asked != noSecret {
+		reply.AuthMethod = cmp.Or(reply.AuthMethod, asked) // not every server repeats it
+	}
 	a.Client = registration{Client: reply.Client, SecretExpiresAt: expiry, RedirectURI: redirectURI, Scopes: a.Scopes}
 	return nil
 }

@@ -1,6 +1,6 @@
 // Package oauth is an auth.Source that signs in once and stays signed in.
 //
-// Source.Refresh picks a remedy for each rejection. The cheap one is in renew.go: adopt the token
+// remedy.go picks a remedy for each rejection. The cheap one is in renew.go: adopt the token
 // of another process, or refresh. The dear one is in signin.go: discover the authorization server
 // and run a grant, each of which is one grant_*.go file. Both go through store.go, which all
 // processes share, so that any number of them make one refresh and open one browser tab.
@@ -40,6 +40,9 @@ type Config struct {
 	OpenBrowser func(string) error // see Browser
 	// AtTerminal makes a sign-in take over from one that another process awaits.
 	AtTerminal bool
+	// Insist means that a person has asked to sign in. A 403 to a request without a token then leads
+	// to a sign-in, and so does any firm refusal of the refresh token.
+	Insist bool
 	// Keyboard, if set, is where a person may paste the address that the browser ended on.
 	// It is read from the first browser sign-in to its end.
 	Keyboard io.Reader

@@ -189,3 +189,14 @@ func TestChosenAuthorizationServer(t *testing.T) {
 	w.succeeds(w.process(func(c *Config) { c.AuthorizationServer = "https://mine.test" }))
 	w.equal("token request", fmt.Sprint(w.last("/token").Host, w.last("/token").Form["resource"]), "mine.test["+endpoint+"]")
 }
+
+func TestServerWithoutGETIsNotTakenForAnOutage(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) {
+		s.Intercept = func(rw http.ResponseWriter, _ *http.Request) bool {
+			rw.WriteHeader(http.StatusNotImplemented)
+			return true
+		}
+	})
+	w.fails(w.process(), "no OAuth sign-in")
+}

@@ -1,8 +1,11 @@
 package oauth
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -48,7 +51,7 @@ func (s *Source) requestToken(ctx context.Context, a account, fields map[string]
 		}
 		return errors.Join(form.prepare(request), a.ProofKey.prove(request, "", nonce))
 	})
-	client.Timeout = exchangeTimeout
+	client.Transport, client.Timeout = tidyReplies(client.Transport), exchangeTimeout
 	// This Config lets grant_type be replaced, so it serves every grant, and unlike a TokenSource
 	// it can send the resource with a refresh. A fixed AuthStyle keeps it from trying twice.
 	endpoint := a.Provider.TokenEndpoint
@@ -61,4 +64,30 @@ func (s *Source) requestToken(ctx context.Context, a account, fields map[string]
 		return nil, transportError(endpoint, err)
 	}
 	return token, nil
+}
+
+// tidyReplies mends two habits of token endpoints that x/oauth2 does not bear, each of which would
+// lose a rotated refresh token: JSON labelled text/plain, and a lifetime with a fraction.
+func tidyReplies(next http.RoundTripper) roundTripFunc {
+	return func(request *http.Request) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		if err != nil {
+			return nil, err
+		}
+		body, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize))
+		_ = response.Body.Close()
+		if err != nil {
+			return nil, err
+		}
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(body, &fields) == nil {
+			if whole, _, fractional := bytes.Cut(fields["expires_in"], []byte(".")); fractional {
+				fields["expires_in"] = bytes.TrimPrefix(whole, []byte(`"`))
+			}
+			body, _ = json.Marshal(fields) // if that was no number, x/oauth2 refuses the empty reply
+			response.Header.Set("Content-Type", "application/json")
+		}
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		return response, nil
+	}
 }

@@ -32,9 +32,16 @@ type attempt struct {
 	location     string
 	guessed      bool
 	reregistered bool
+	back         *receiver // if a browser was sent out
 }
 
-func (a *attempt) run(ctx context.Context) error {
+func (a *attempt) run(ctx context.Context) (err error) {
+	// The page comes last: a person who reads "Signed in" may quit the host at once.
+	defer func() {
+		if a.back != nil {
+			a.back.finish(err)
+		}
+	}()
 	reply, err := a.grant.obtain(ctx, a)
 	if refusedWith(err, "invalid_scope") {
 		a.forgetEarlierScopes(ctx)
@@ -49,7 +56,9 @@ func (a *attempt) run(ctx context.Context) error {
 		r.Current, r.Accounts[a.location] = a.location, a.account
 		a.hold(a.account)
 	})
-	a.config.Log.Info().Msgf("signed in to %s", text.Origin(a.config.Server))
+	if err == nil {
+		a.config.Log.Info().Msgf("signed in to %s", text.Origin(a.config.Server))
+	}
 	return err
 }
 

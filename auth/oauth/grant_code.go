@@ -36,19 +36,18 @@ func (g codeGrant) obtain(ctx context.Context, a *attempt) (token *oauth2.Token,
 		return nil, fmt.Errorf("%s does not say that it supports PKCE with S256: if it does, as Microsoft Entra and Amazon Cognito do, add --assume-pkce",
 			originOf(p.Issuer))
 	}
-	back, err := a.config.listen(a.Client.RedirectURI, a.config.fixedClientID(a.Provider) != "")
-	if err != nil {
+	if a.back, err = a.config.listen(a.Client.RedirectURI, a.config.fixedClientID(a.Provider) != ""); err != nil {
 		return nil, err
 	}
-	defer func() { back.finish(err) }()
 	for {
-		if token, err = g.try(ctx, a, back); !a.amend(err) {
+		if token, err = g.try(ctx, a); !a.amend(err) {
 			return token, err
 		}
 	}
 }
 
-func (g codeGrant) try(ctx context.Context, a *attempt, back *receiver) (*oauth2.Token, error) {
+func (g codeGrant) try(ctx context.Context, a *attempt) (*oauth2.Token, error) {
+	back := a.back
 	if err := a.enrol(ctx, back.redirectURI); err != nil {
 		return nil, err
 	}
@@ -57,9 +56,7 @@ func (g codeGrant) try(ctx context.Context, a *attempt, back *receiver) (*oauth2
 	redirected := back.expect(state, page)
 	a.announce(fmt.Sprintf("To sign in to %s, open: %s", text.Origin(a.config.Server), text.Harmless(page)))
 	if !redirected && a.config.OpenBrowser != nil {
-		if err := a.config.OpenBrowser(page); err != nil {
-			a.config.Log.Warn().Err(err).Msg("no browser could be opened: open the address yourself, or set BROWSER")
-		}
+		go a.openBrowser(page) // the answer may come before the opener ends
 	}
 	response, err := back.await(ctx, a.pasted())
 	if err != nil {
@@ -79,6 +76,12 @@ func (g codeGrant) try(ctx context.Context, a *attempt, back *receiver) (*oauth2
 		}
 		return token, err
 	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(codeLifetime)), ctx))
+}
+
+func (s *Source) openBrowser(page string) {
+	if err := s.config.OpenBrowser(page); err != nil {
+		_, _ = fmt.Fprintf(s.config.Prompts, "No browser could be opened (%s). Open the address yourself, or set BROWSER.\n", text.Harmless(err.Error()))
+	}
 }
 
 func (a *attempt) authorizationURL(redirectURI, state, verifier string) string {

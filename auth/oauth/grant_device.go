@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -34,7 +35,8 @@ func (g deviceGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, err
 		return nil, err
 	}
 	page := cmp.Or(device.VerificationURIComplete, device.VerificationURI)
-	if err := checkAddress(page, a.config.trustsLoopback()); err != nil {
+	location, _, _ := strings.Cut(page, "#") // unlike an endpoint, a page may have a fragment
+	if err := checkAddress(location, a.config.trustsLoopback()); err != nil {
 		return nil, fmt.Errorf("refusing the device sign-in page: %w", err)
 	}
 	a.announce(fmt.Sprintf("To sign in to %s, confirm the code %s at: %s", text.Origin(a.config.Server), excerpt(device.UserCode), text.Harmless(page)))

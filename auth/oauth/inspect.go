@@ -49,7 +49,7 @@ func (s *Source) Status() (status Status, signedIn bool) {
 		status.Err = fmt.Errorf("the sign-in cannot be saved in %s: set --state-dir to a writable folder", s.config.Dir)
 	}
 	signedIn = status.describe(r.current())
-	return status, signedIn
+	return status, signedIn && (status.CanRefresh || !reached(status.Expiry))
 }
 
 func (s *Status) describe(a account) (signedIn bool) {
@@ -76,6 +76,9 @@ func Identities(dir string) (found []string) {
 	}
 	return found
 }
+
+// SignInPending reports whether any process is asking a person to sign in as this identity.
+func (s *Source) SignInPending() bool { return s.store.dir.Locked(s.turnLock()) }
 
 // CheckCallback tries the port that a browser sign-in would listen on first. If it is taken, err
 // says so, and a sign-in fails if the port is pinned and moves to another if not.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/remote"
 )
 
 // A refusal is an authorization server's error, made fit to show.
@@ -64,7 +65,8 @@ func (r *refusal) Error() string {
 // Is makes an outage match auth.ErrUnavailable. A refusal that came through the browser is none:
 // asking again would open another tab.
 func (r *refusal) Is(target error) bool {
-	outage := r.status >= 500 || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout ||
+	outage := r.status >= 500 && r.status != http.StatusNotImplemented ||
+		r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout ||
 		r.status != 0 && r.code == "temporarily_unavailable"
 	return outage && target == auth.ErrUnavailable
 }
@@ -81,12 +83,9 @@ func retryAfter(err error) time.Duration {
 	if !ok {
 		return 0
 	}
-	seconds, _ := strconv.Atoi(r.header.Get("Retry-After"))
-	return time.Duration(min(max(seconds, 0), 300)) * time.Second
+	return min(remote.RetryAfter(r.header), 5*time.Minute)
 }
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", auth.ErrUnavailable, cause) }
 
-func noRemedy(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", auth.ErrNoRemedy, fmt.Sprintf(format, args...))
-}
+func noRemedy(format string, args ...any) error { return auth.Advice(fmt.Sprintf(format, args...)) }

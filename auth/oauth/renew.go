@@ -21,7 +21,7 @@ var errSignInNeeded = errors.New("a new sign-in is needed")
 func (s *Source) renew(ctx context.Context, rejected string, c challenge) (auth.Remedy, error) {
 	remedy, err := s.flights.Do(ctx, "renew "+rejected, func(ctx context.Context) (auth.Remedy, error) {
 		remedy, err := s.renewStored(ctx, rejected)
-		if err == nil || errors.Is(err, errSignInNeeded) || s.paused(&s.renewalPause) != nil {
+		if err == nil || errors.Is(err, errSignInNeeded) || s.renewalPause.err() != nil {
 			return remedy, err
 		}
 		// The failure may be that of an authorization server which has moved or been replaced.
@@ -59,7 +59,7 @@ func (s *Source) renewStored(ctx context.Context, rejected string) (auth.Remedy,
 	case a.Tokens.Access == "" || person && a.Tokens.Refresh == "":
 		return "", errSignInNeeded
 	}
-	if err := s.paused(&s.renewalPause); err != nil {
+	if err := s.renewalPause.err(); err != nil {
 		return "", err
 	}
 
@@ -70,18 +70,8 @@ func (s *Source) renewStored(ctx context.Context, rejected string) (auth.Remedy,
 	} else {
 		reply, err = s.grant.obtain(ctx, &attempt{Source: s, account: a})
 	}
-	if person && refusedWith(err, "invalid_grant", "invalid_client", "unauthorized_client") {
-		s.config.Log.Warn().Err(err).Msg("the sign-in has ended")
-		s.forgetRefreshToken(a, !refusedWith(err, "invalid_grant"))
-		return "", errSignInNeeded
-	}
 	if err != nil {
-		err = fmt.Errorf("renewing the token failed: %w", err)
-		s.pause(&s.renewalPause, retryAfter(err), err)
-		if person && !errors.Is(err, auth.ErrUnavailable) {
-			err = fmt.Errorf("%w; if this lasts, run `mcp-tether logout URL` and sign in again", err)
-		}
-		return "", err
+		return "", s.renewalFailed(r, err)
 	}
 
 	incomplete := s.take(&a, reply)
@@ -93,6 +83,31 @@ func (s *Source) renewStored(ctx context.Context, rejected string) (auth.Remedy,
 	s.hold(a)
 	s.config.Log.Debug().Time("expiry", a.Tokens.Expiry).Msg("renewed the token")
 	return refreshed, nil
+}
+
+// renewalFailed keeps the grant, unless the refusal shows it to be of no more use.
+func (s *Source) renewalFailed(r record, err error) error {
+	person := needsPerson(s.grant)
+	switch {
+	case person && refusedWith(err, "invalid_grant", "invalid_client", "unauthorized_client"):
+		s.config.Log.Warn().Err(err).Msg("the sign-in has ended")
+		s.forgetRefreshToken(r.current(), !refusedWith(err, "invalid_grant"))
+		return errSignInNeeded
+	case !person && refusedWith(err, "invalid_scope", "invalid_target"):
+		// What was discovered is out of date, and starting afresh costs nobody a visit.
+		r.Accounts[r.Current] = account{}
+		s.store.save(r)
+		return errSignInNeeded
+	}
+	err = fmt.Errorf("renewing the token failed: %w", err)
+	s.renewalPause.start(retryAfter(err), err)
+	switch {
+	case !person || errors.Is(err, auth.ErrUnavailable):
+		return err
+	case s.config.Insist:
+		return errSignInNeeded
+	}
+	return fmt.Errorf("%w; if this lasts, run `mcp-tether login URL` with the same flags", err)
 }
 
 // forgetRefreshToken reads the record again: on a file system without locks, another process may

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -254,4 +255,88 @@ func TestMovedTokenEndpointKeepsTheGrant(t *testing.T) {
 	w.succeeds(source)
 	w.equal("host", w.last("/token").Host, "moved.test")
 	w.counted(1, 1)
+}
+
+// x/oauth2 reads text/plain as a form, and refuses a lifetime that is not a whole number.
+func TestLooseTokenRepliesAreUnderstood(t *testing.T) {
+	for _, lifetime := range []any{3599.9, "3599.9", "3600"} {
+		w := newWorld(t)
+		source := w.succeeds(w.process())
+		w.With(func(s *issuer) { s.TokenReply["expires_in"] = lifetime; clear(s.Access) })
+		w.succeeds(source)
+		w.equal("minutes left", time.Until(Inspect(w.dir)[0].Expiry).Round(time.Minute), time.Hour)
+		w.counted(1, 1)
+	}
+
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Access = map[string]string{"plain": ""} })
+	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write([]byte(`{"access_token":"plain"}`)) })
+	w.succeeds(source)
+	w.Expire()
+	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {
+		http.Error(rw, `{"error":"invalid_grant"}`, http.StatusBadRequest)
+	})
+	w.succeeds(source)
+	w.counted(2, 0)
+}
+
+func TestTokenThatFitsNoHeaderIsNotKept(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.TokenReply["access_token"] = "hush\r\nX: y" })
+	w.omits(w.failure(w.process(machine), "cannot be sent").Error(), "hush")
+	w.equal("sign-ins kept", len(Inspect(w.dir)), 0)
+}
+
+func TestSlowRenewalHandsTheWaitBackToTheRelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.signedInByDevice()
+		time.Sleep(2 * time.Hour)
+		w.offline = func(r *http.Request) bool {
+			if r.URL.Path == "/token" {
+				time.Sleep(50 * time.Second)
+			}
+			return false
+		}
+		start := time.Now()
+		w.equal("unavailable", errors.Is(w.try(source), auth.ErrUnavailable), true)
+		w.equal("wait", time.Since(start), 5*time.Second)
+		time.Sleep(time.Minute)
+		w.succeeds(source)
+		w.counted(1, 1)
+	})
+}
+
+func TestServiceAccountOutlivesAWithdrawnScope(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.Challenge = `scope="old"` })
+	source := w.succeeds(w.process(machine))
+	w.With(func(s *issuer) {
+		s.Challenge = `scope="new"`
+		clear(s.Access)
+		s.Intercept = func(rw http.ResponseWriter, r *http.Request) bool {
+			withdrawn := strings.Contains(r.Form.Get("scope"), "old")
+			if withdrawn {
+				oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_scope"})
+			}
+			return withdrawn
+		}
+	})
+	w.succeeds(source)
+	w.equal("scope", w.last("/token").Form.Get("scope"), "new")
+}
+
+func TestRetryAfterMayBeADate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.succeeds(w.process(machine))
+		w.Expire()
+		w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {
+			rw.Header().Set("Retry-After", time.Now().Add(7*time.Second).UTC().Format(http.TimeFormat))
+			rw.WriteHeader(http.StatusTooManyRequests)
+		})
+		w.fails(source)
+		w.fails(source, "not trying again for 7s")
+	})
 }

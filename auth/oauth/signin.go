@@ -15,9 +15,12 @@ import (
 // tabPauseLength keeps a host that repeats its calls from opening a tab for each.
 const tabPauseLength = time.Minute
 
-// ErrNotOffered is returned by SignIn if the server publishes no OAuth metadata, or if another
+// ErrNotOffered means that the server publishes no OAuth metadata. SignIn also returns it if another
 // source has set the Authorization header.
-var ErrNotOffered = errors.New("OAuth does not apply to this server")
+const ErrNotOffered auth.Advice = "it offers no OAuth sign-in that could be found; if it takes a key or token, send the right one with --header"
+
+// ErrNeedsPerson answers an unattended rejection that only a sign-in could mend.
+const ErrNeedsPerson auth.Advice = "a person has to sign in"
 
 // A need is the reason for a sign-in.
 type need struct {
@@ -44,9 +47,9 @@ func (s *Source) signIn(ctx context.Context, n need) (auth.Remedy, error) {
 	work := s.runGrant
 	if needsPerson(s.grant) {
 		if n.unattended {
-			return "", noRemedy("a person has to sign in")
+			return "", ErrNeedsPerson
 		}
-		if err := s.paused(&s.tabPause); err != nil {
+		if err := s.tabPause.err(); err != nil {
 			return "", err
 		}
 		work = s.takeTurns

@@ -21,12 +21,14 @@ func TestCopiesShareOneTab(t *testing.T) {
 	first, second := w.process(w.idlePerson), w.process(w.idlePerson)
 	calls := []<-chan error{w.start(first), w.start(first), w.start(second)}
 	w.until(func() bool { return first.SigningIn() && second.SigningIn() })
+	bystander := w.process()
+	w.equal("pending", bystander.SignInPending(), true)
 	w.says(w.visit(<-w.tabs), "Signed in", origin)
 	for _, call := range calls {
 		w.check(<-call)
 	}
 	w.equal("further tabs", len(w.tabs), 0)
-	w.equal("signing in", first.SigningIn() || second.SigningIn(), false)
+	w.equal("signing in", first.SigningIn() || second.SigningIn() || bystander.SignInPending(), false)
 	w.counted(1, 0)
 }
 
@@ -82,7 +84,8 @@ func TestWaitingCallsCarryTheAddressAndTheSignInGoesOn(t *testing.T) {
 		_, err := w.call(ctx, source)
 		w.says(fmt.Sprint(err), " "+address+" ")
 	}
-	w.says(w.output.String(), address, "BROWSER")
+	w.until(func() bool { return strings.Contains(w.output.String(), "set BROWSER") })
+	w.says(w.output.String(), address, "no display")
 	w.visit(address)
 	for _, source := range copies {
 		w.succeeds(source)
@@ -376,4 +379,70 @@ func TestSignInWithoutAChallenge(t *testing.T) {
 	open := newWorld(t)
 	open.handler = http.NotFoundHandler()
 	open.equal("a server without OAuth", open.process().SignIn(t.Context()), ErrNotOffered)
+}
+
+func TestPageTellsOfSuccessOnlyOnceTheTokenIsSaved(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.TokenReply["id_token"] = nil })
+	w.fails(w.process(func(c *Config) { c.UseIDToken = true }), "no ID token")
+	w.says(<-w.pages, "Sign-in failed", "no ID token")
+}
+
+func TestRegisteredClientUsesTheMethodThatItAskedFor(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) {
+		s.Metadata["token_endpoint_auth_methods_supported"] = []string{secretBasic, secretPost}
+	})
+	w.intercept("/register", 1, replying(http.StatusCreated, object{"client_id": "fixed", "client_secret": "hush"}))
+	w.succeeds(w.process())
+	w.equal("secret in the form", w.last("/token").Form.Get("client_secret"), "hush")
+}
+
+func TestDevicePageMayHaveAFragment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.intercept("/device", 1, replying(http.StatusOK, object{"device_code": "d", "user_code": "U", "verification_uri": origin + "/#/device"}))
+		w.fails(w.process(device), origin+"/#/device")
+	})
+}
+
+func insist(c *Config) { c.AtTerminal, c.Insist = true, true }
+
+func TestOnlyLoginSignsInToAServerThatForbidsStrangers(t *testing.T) {
+	w := newWorld(t)
+	guarded := w.handler
+	w.handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" && r.Header.Get("Authorization") == "" {
+			rw.WriteHeader(http.StatusForbidden)
+		} else {
+			guarded.ServeHTTP(rw, r)
+		}
+	})
+	w.fails(w.process())
+	w.counted(0, 0)
+	w.succeeds(w.process(insist))
+	w.counted(1, 0)
+}
+
+func TestLoginReplacesAGrantThatIsRefusedWithoutAKnownCode(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.Expire()
+	w.intercept("/token", 2, replying(http.StatusBadRequest, object{"detail": "no such token"}))
+	w.fails(source, "mcp-tether login")
+	w.succeeds(w.process(insist))
+	w.succeeds(source)
+	w.counted(2, 0)
+}
+
+func TestExpiredTokenWithoutRefreshIsNoSignIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.With(func(s *issuer) { s.TokenReply["refresh_token"] = nil })
+		source := w.signedInByDevice()
+		_, before := source.Status()
+		time.Sleep(time.Hour)
+		_, after := source.Status()
+		w.equal("signed in", []bool{before, after}, "[true false]")
+	})
 }

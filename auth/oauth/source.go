@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,22 +15,13 @@ import (
 )
 
 const (
-	refreshed auth.Remedy = "refresh"
-	signedIn  auth.Remedy = "sign-in"
-	steppedUp auth.Remedy = "step-up"
-	newNonce  auth.Remedy = "dpop-nonce"
-)
-
-const (
 	// A request whose token is still good waits this long for an early renewal.
 	earlyRenewalWait = 2 * time.Second
+	// One whose token has expired waits this long. The renewal goes on, and the caller's patience
+	// decides whether to come back for it.
+	lateRenewalWait = 5 * time.Second
 	// After an early renewal fails, requests go on with the old token for this long.
 	earlyRenewalPause = 10 * time.Second
-	// The rejection of a token younger than this is not blamed on its age.
-	youngToken = 10 * time.Second
-	// Limits on step-ups, which each open a tab.
-	stepUpsPerRequest = 3
-	stepUpsPerScope   = 2
 )
 
 // A Source gets, stores and renews the OAuth tokens for one server and identity.
@@ -49,18 +38,13 @@ type Source struct {
 	outdone  atomic.Bool             // an earlier source sets the Authorization header
 	awaiting atomic.Bool             // a person's sign-in, here or in another process
 
-	mu           sync.Mutex // guards the fields below
-	renewalPause pause      // asked for by the token endpoint
+	renewalPause pause // asked for by the token endpoint
 	earlyPause   pause
 	tabPause     pause
-	prompt       string // tells how to finish this process's sign-in
-	stepUps      map[string]int
-}
 
-// A pause repeats an error in place of trying again.
-type pause struct {
-	until time.Time
-	cause error
+	mu      sync.Mutex // guards the fields below
+	prompt  string     // tells how to finish this process's sign-in
+	stepUps map[string]int
 }
 
 // New checks config. It makes no request and does not read the store.
@@ -127,19 +111,22 @@ func (s *Source) hold(a account) {
 
 // renewEarly never lets an expired token go out: some servers report that only inside a tool result.
 func (s *Source) renewEarly(ctx context.Context, held *account) error {
-	if !held.Tokens.expired() {
-		if s.paused(&s.earlyPause) != nil {
-			return nil
-		}
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, earlyRenewalWait)
-		defer cancel()
+	wait := earlyRenewalWait
+	switch expired := held.Tokens.expired(); {
+	case expired && s.config.AtTerminal:
+		wait = lockPatience // the command would end, and lose the answer
+	case expired:
+		wait = lateRenewalWait
+	case s.earlyPause.err() != nil:
+		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
 	_, err := s.renew(ctx, "", challenge{})
 	switch {
 	case err == nil:
 	case !held.Tokens.expired():
-		s.pause(&s.earlyPause, earlyRenewalPause, err)
+		s.earlyPause.start(earlyRenewalPause, err)
 	case errors.Is(err, errSignInNeeded):
 		s.held.CompareAndSwap(held, nil) // the server's challenge starts the sign-in
 	default:
@@ -148,81 +135,7 @@ func (s *Source) renewEarly(ctx context.Context, held *account) error {
 	return nil
 }
 
-// Refresh tries the cheapest remedy that the request has not had.
-func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
-	if s.outdone.Load() {
-		return "", auth.ErrNoRemedy
-	}
-	c := parseChallenge(rejection.Received)
-	_, rejected, _ := strings.Cut(rejection.Sent.Get("Authorization"), " ")
-	if nonce := rejection.Received.Get(nonceHeader); nonce != "" {
-		s.nonce.Store(nonce)
-	}
-	held := s.held.Load()
-	switch {
-	case c.problem == nonceNeeded && rejected != "":
-		if count(rejection.Tried, newNonce) > 2 {
-			return "", noRemedy("it refuses its own DPoP nonce")
-		}
-		return newNonce, nil
-	case held != nil && held.Tokens.replace(rejected):
-		return auth.Adopted, nil
-	case c.problem == "insufficient_scope":
-		return s.stepUp(ctx, rejection, rejected, c)
-	}
-
-	unauthorized := rejection.Status == http.StatusUnauthorized
-	aged := held != nil && (held.Tokens.due() || time.Since(held.Tokens.Issued) > youngToken)
-	if count(rejection.Tried, refreshed) == 0 || unauthorized && aged {
-		if remedy, err := s.renew(ctx, rejected, c); !errors.Is(err, errSignInNeeded) {
-			return remedy, err
-		}
-	}
-	if s.adopt(rejected) {
-		return auth.Adopted, nil
-	}
-	switch {
-	case !unauthorized && rejected != "":
-		return "", noRemedy("the account may lack permission; to use another, run `mcp-tether logout URL`")
-	case !unauthorized && needsPerson(s.grant):
-		return "", auth.ErrNoRemedy
-	case count(rejection.Tried, signedIn) > 0:
-		err := noRemedy("it refuses even a new token; check --scope, --resource and --use-id-token against what it expects")
-		s.pause(&s.tabPause, tabPauseLength, err)
-		return "", err
-	}
-	return s.signIn(ctx, need{rejected: rejected, challenge: c, remedy: signedIn, unattended: rejection.Unattended})
-}
-
-// stepUp asks for more scopes, unless that has already failed to help.
-func (s *Source) stepUp(ctx context.Context, rejection auth.Rejection, rejected string, c challenge) (auth.Remedy, error) {
-	if s.adopt(rejected) {
-		return auth.Adopted, nil
-	}
-	held, tries := s.held.Load(), count(rejection.Tried, steppedUp)
-	asked := held != nil && includes(held.Scopes, c.scopes)
-	s.mu.Lock()
-	spent := s.stepUps[strings.Join(c.scopes, " ")] >= stepUpsPerScope
-	s.mu.Unlock()
-	if tries >= stepUpsPerRequest || asked && (tries > 0 || spent) {
-		return "", noRemedy("it needs the scope %q, which signing in did not grant; once the account has that permission, "+
-			"run `mcp-tether logout URL` and try again", excerpt(strings.Join(c.scopes, " ")))
-	}
-	return s.signIn(ctx, need{rejected: rejected, challenge: c, remedy: steppedUp, unattended: rejection.Unattended})
-}
-
-// adopt takes up a token that another process has stored in place of rejected.
-func (s *Source) adopt(rejected string) bool {
-	r, err := s.store.peek()
-	stored := r.current()
-	if err != nil || !stored.Tokens.replace(rejected) {
-		return false
-	}
-	s.hold(stored)
-	return true
-}
-
-// SigningIn reports whether a person's sign-in is awaited, here or in another process.
+// SigningIn reports whether this process waits for a person's sign-in, its own or another's.
 func (s *Source) SigningIn() bool { return s.awaiting.Load() }
 
 // Close abandons a sign-in, but gives a token exchange under way a moment to be saved.
@@ -238,28 +151,4 @@ func (s *Source) Close() error {
 	case <-time.After(exchangeGrace + time.Second/2):
 		return errors.New("the token store or the keychain is still busy")
 	}
-}
-
-func (s *Source) pause(p *pause, length time.Duration, cause error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	*p = pause{until: time.Now().Add(length), cause: cause}
-}
-
-func (s *Source) paused(p *pause) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if left := time.Until(p.until); left > 0 {
-		return fmt.Errorf("%w (not trying again for %s)", p.cause, max(left.Round(time.Second), time.Second))
-	}
-	return nil
-}
-
-func count(tried []auth.Remedy, remedy auth.Remedy) (n int) {
-	for _, each := range tried {
-		if each == remedy {
-			n++
-		}
-	}
-	return n
 }

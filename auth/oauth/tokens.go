@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/oauth2"
@@ -39,16 +40,27 @@ func (t *tokens) replace(rejected string) bool {
 
 func reached(moment time.Time) bool { return !moment.IsZero() && !time.Now().Before(moment) }
 
-var errNoIDToken = errors.New("the authorization server sent no ID token, which --use-id-token needs")
+var (
+	errNoIDToken  = errors.New("the authorization server sent no ID token, which --use-id-token needs")
+	errUnsendable = errors.New("the authorization server sent a token that cannot be sent in a header")
+)
 
 // take lays a token endpoint's reply over the account. What the reply omits stays as it was.
+// Of a reply that is of no use it takes the refresh token alone, since the old one may be spent.
 func (s *Source) take(a *account, reply *oauth2.Token) error {
 	t := &a.Tokens
-	t.Access, t.Refresh = reply.AccessToken, cmp.Or(reply.RefreshToken, t.Refresh)
+	t.Refresh = cmp.Or(reply.RefreshToken, t.Refresh)
+	idToken, _ := reply.Extra("id_token").(string)
+	switch {
+	case s.config.UseIDToken && idToken == "":
+		return errNoIDToken
+	case strings.ContainsFunc(reply.AccessToken+idToken, unicode.IsControl):
+		return errUnsendable // kept, it would fail every request before any server could reject it
+	}
+	t.Access = reply.AccessToken
 	if granted, _ := reply.Extra("scope").(string); granted != "" {
 		t.Granted = strings.Fields(granted)
 	}
-	idToken, _ := reply.Extra("id_token").(string)
 	access, identity := claimsOf(t.Access), claimsOf(idToken)
 	t.User = cmp.Or(identity.user(), t.User, access.user())
 	t.Bound = a.ProofKey != nil && strings.EqualFold(reply.TokenType, "DPoP") && !s.config.UseIDToken
@@ -58,9 +70,6 @@ func (s *Source) take(a *account, reply *oauth2.Token) error {
 		lifetime = time.Until(reply.Expiry)
 	}
 	if s.config.UseIDToken {
-		if idToken == "" {
-			return errNoIDToken
-		}
 		t.ID, lifetime = idToken, identity.lifetime()
 	}
 	t.Issued, t.Expiry, t.RenewAt = time.Now().UTC(), time.Time{}, time.Time{}

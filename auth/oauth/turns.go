@@ -75,7 +75,7 @@ func (s *Source) tryTurn(ctx context.Context, n need, waitingSince time.Time) (a
 	// One refusal or time-out answers for all who waited.
 	if last := s.readNotice(); last.Failure != "" && last.Posted.After(waitingSince) && !s.config.AtTerminal {
 		err := errors.New(last.Failure)
-		s.pause(&s.tabPause, tabPauseLength, err)
+		s.tabPause.start(tabPauseLength, err)
 		return "", err
 	}
 	s.removeNotice()
@@ -116,7 +116,7 @@ func (s *Source) askPerson(lifetime context.Context, n need) (auth.Remedy, error
 	if err = errors.New(advised); s.config.AtTerminal {
 		err = errors.New(failure)
 	}
-	s.pause(&s.tabPause, tabPauseLength, err)
+	s.tabPause.start(tabPauseLength, err)
 	return "", err
 }
 

@@ -33,6 +33,7 @@ type credentialFlags struct {
 
 	atTerminal bool      // a person is watching this command
 	keyboard   io.Reader // set by the login command
+	insist     bool      // likewise
 }
 
 // credentialSetting is what the credential sources need from the rest of the command line.
@@ -70,6 +71,7 @@ func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
 	config.Server, config.Dir, config.Identity, config.Callback.Port = s.server, string(s.dir), f.identity(s.lookupEnv), s.callbackPort
 	config.Transport, config.Headers, config.Log = s.transport, slices.Clone(chain), s.log
 	config.Prompts, config.OpenBrowser, config.AtTerminal, config.Keyboard = s.stderr, oauth.Browser(browser), f.atTerminal, f.keyboard
+	config.Insist = f.insist
 	if f.signIn, err = oauth.New(config); err != nil {
 		return nil, err
 	}
@@ -115,9 +117,9 @@ func (f *credentialFlags) advice() auth.Advice {
 	case given != "":
 		return auth.Advice("check the values from " + given)
 	case f.NoOAuth:
-		return "none were sent; pass them with --header, --header-file or --header-command, or drop --no-oauth to sign in"
+		return "no credentials were sent; pass them with --header, --header-file or --header-command, or drop --no-oauth to sign in"
 	}
-	return "none were sent; pass them with --header, or run `mcp-tether login URL` if the server takes OAuth"
+	return "no credentials were sent; pass them with --header, or run `mcp-tether login URL` if the server takes OAuth"
 }
 
 // flagsGiven lists the names whose value is true.

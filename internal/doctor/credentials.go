@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/report"
 	"github.com/mcp-tether/mcp-tether/internal/status"
@@ -66,8 +67,7 @@ func (e *exam) credentialsAccepted() {
 }
 
 func (e *exam) credentialsRejected(x *remote.Exchange, p remote.Problem) {
-	p.Advice = strings.TrimPrefix(p.Advice, auth.ErrNoRemedy.Error()+": ")
-	if e.SignIn == nil || !strings.Contains(p.Advice, needsPerson) {
+	if e.SignIn == nil || p.Advice != oauth.ErrNeedsPerson.Error() {
 		e.fail(topicCredentials, "credentials", p)
 		return
 	}
@@ -81,9 +81,6 @@ func (e *exam) credentialsRejected(x *remote.Exchange, p remote.Problem) {
 	e.checkCallback(true)
 }
 
-// needsPerson is how package oauth declines a sign-in that nobody attends.
-const needsPerson = "a person has to sign in"
-
 // checkCallback tries the port on which the next sign-in would return. Where the server has shown
 // no interest in OAuth, only a port that the user chose is worth a word.
 func (e *exam) checkCallback(usesOAuth bool) {
@@ -95,7 +92,7 @@ func (e *exam) checkCallback(usesOAuth bool) {
 	case !usesOAuth && !pinned:
 	case err == nil:
 		e.ok(topicCallback, "The port is free for a sign-in to return to %s", address)
-	case e.SignIn.SigningIn():
+	case e.SignIn.SignInPending():
 		e.add(report.Findingf(report.Note, topicCallback, "Another mcp-tether is waiting for a sign-in at %s", address).
 			Diagnosed("signing-in", "Finish that sign-in in the browser."))
 	case pinned:

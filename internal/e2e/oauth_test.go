@@ -233,3 +233,20 @@ func TestOAuthLoginToAnOpenServer(t *testing.T) {
 		t.Errorf("got %+v", outcome)
 	}
 }
+
+func TestOAuthLoginToAServerThatForbidsStrangers(t *testing.T) {
+	issuer := oauthtest.New()
+	guarded := issuer.Guard(greeter())
+	url, home := serveMCP(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" && r.Header.Get("Authorization") == "" {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			guarded.ServeHTTP(w, r)
+		}
+	})), rig.NewHome(t)
+	refusal := home.Start(url).Call("initialize", rig.Hello()).Text()
+	rig.Mentions(t, refusal, "HTTP 403 Forbidden. No credentials were sent;", "mcp-tether login")
+	loginAtTerminal(t, home, url)
+	expectGreeting(t, sendGreeting(home.Connect(url)))
+	expectOneSignIn(t, issuer, 0)
+}
