@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -27,17 +26,6 @@ func (f *bridgeFlags) configureAtTerminal(con *console) (reconnect.Config, error
 	config, err := f.configure(con, f.logger(con.stderr, zerolog.ErrorLevel))
 	config.RetryFor = min(config.RetryFor, terminalRetryFor)
 	return config, err
-}
-
-// connect reaches the server as the bridge would, signs in if it must, and fills the remembered lists.
-func (f *bridgeFlags) connect(ctx context.Context, con *console) (reconnect.Summary, error) {
-	f.atTerminal = true
-	config, err := f.configureAtTerminal(con)
-	if err != nil {
-		return reconnect.Summary{}, err
-	}
-	defer closeCredentials(config)
-	return reconnect.Visit(ctx, config)
 }
 
 func describe(s reconnect.Summary) string {
