@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -73,7 +72,7 @@ func (h *host) withdraw(id int64) {
 }
 
 func (h *host) answered(id jsonrpc.Value, response *jsonrpc.Message) {
-	if q := h.claim(remote.IDOf(id)); q != nil {
+	if q := h.claim(id.OwnID()); q != nil {
 		q.stop()
 		q.answer <- response
 	}

@@ -127,3 +127,12 @@ func (v Value) Get(path ...string) Value {
 
 // Mentions reports whether the word occurs anywhere in v, which is quicker to find out than where.
 func (v Value) Mentions(word string) bool { return bytes.Contains(v, []byte(word)) }
+
+// OwnID reads one of the bridge's own ids, which some peers echo as 7.0 or "7". It is 0 for others.
+func (v Value) OwnID() int64 {
+	n, err := strconv.ParseFloat(string(bytes.Trim(v, `"`)), 64)
+	if err != nil || n != float64(int64(n)) {
+		return 0
+	}
+	return int64(n)
+}

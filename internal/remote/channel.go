@@ -103,14 +103,14 @@ func (ch *Channel) route(m *jsonrpc.Message) {
 	if !m.IsResponse() {
 		ch.stream.Messages++
 		ch.stream.deliver(m)
-	} else if answer := ch.claim(IDOf(m.ID)); answer != nil {
+	} else if answer := ch.claim(m.ID.OwnID()); answer != nil {
 		answer <- m.Clone()
 	}
 }
 
 func (ch *Channel) refuse(ends []byte) {
 	if id, isResponse := jsonrpc.Salvage(ends); isResponse {
-		if answer := ch.claim(IDOf(id)); answer != nil {
+		if answer := ch.claim(id.OwnID()); answer != nil {
 			answer <- nil
 		}
 	}

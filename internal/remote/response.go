@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -165,7 +164,7 @@ func (x *Exchange) take(m *jsonrpc.Message) {
 		x.Messages++
 		x.deliver(m)
 	case x.Answered:
-	case x.awaited != 0 && IDOf(m.ID) == x.awaited:
+	case x.awaited != 0 && m.ID.OwnID() == x.awaited:
 		x.Answer, x.Answered = m, true
 		x.noteError(m)
 	case !m.ID.IsNumber():
@@ -180,13 +179,4 @@ func (x *Exchange) noteError(m *jsonrpc.Message) {
 		text := m.Error.Get("message").Text() + m.Error.Text() // some servers send a bare string
 		x.Rejection, x.Code, x.Text = m.Clone(), int(code), text[:min(len(text), textLimit)]
 	}
-}
-
-// IDOf reads one of the bridge's own ids, which some servers echo as 7.0 or "7". It is 0 for others.
-func IDOf(id jsonrpc.Value) int64 {
-	n, err := strconv.ParseFloat(string(bytes.Trim(id, `"`)), 64)
-	if err != nil || n != float64(int64(n)) {
-		return 0
-	}
-	return int64(n)
 }
