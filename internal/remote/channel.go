@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -168,13 +169,14 @@ func (ch *Channel) Do(ctx context.Context, request *Request, deliver Deliver) *E
 		case <-ch.done:
 		case <-ctx.Done():
 		}
+		why := cmp.Or(context.Cause(ctx), errStreamClosed)
 		if x == nil {
 			timer := time.AfterFunc(drainFor, func() { abort(errStreamClosed) })
 			x = <-posted
 			timer.Stop()
 		}
 		if x.abort = abort; x.succeeded() && !x.Answered {
-			x.Text, x.Err = "", errStreamClosed
+			x.Text, x.Err = "", why
 		}
 		return x.settle(answer)
 	}

@@ -136,7 +136,7 @@ func (c *Client) roundTrip(x *Exchange, request *Request) {
 	}
 	response, err := x.conn.RoundTrip(outgoing) //nolint:bodyclose // the exchange closes it
 	if err != nil {
-		x.Sent, x.Err = !provesUnsent(err), err
+		x.Sent, x.Err = !provesUnsent(err), x.cause(err)
 		return
 	}
 	x.Sent, x.Status, x.Header, x.body = true, response.StatusCode, response.Header, response.Body

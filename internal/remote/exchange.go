@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -100,6 +101,14 @@ func (x *Exchange) Detach() *Exchange {
 func (x *Exchange) abortAfter(limit time.Duration, cause error) *time.Timer {
 	abort := x.abort
 	return time.AfterFunc(limit, func() { abort(cause) })
+}
+
+// cause says why the exchange was broken off, where HTTP/2 says only that it was.
+func (x *Exchange) cause(err error) error {
+	if x.ctx.Err() != nil && errors.Is(err, x.ctx.Err()) {
+		return context.Cause(x.ctx)
+	}
+	return err
 }
 
 func (x *Exchange) drain() {

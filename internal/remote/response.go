@@ -92,7 +92,7 @@ func (x *Exchange) Next() (piece []byte, err error) {
 	}
 	if piece, err = x.scratch.chunks.Next(); err != nil {
 		x.ended = true
-		return nil, err
+		return nil, x.cause(err)
 	}
 	x.Heard, x.lastByte = true, time.Now()
 	return piece, nil
