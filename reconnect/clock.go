@@ -54,6 +54,9 @@ func (l *Link) checkClock(now time.Time) {
 	l.mu.Lock()
 	l.health.sick = true
 	l.mu.Unlock()
+	if l.hasSession() { // an idle HTTP+SSE stream has no other way to be found dead
+		l.spawn(func() { l.send(l.ctx, &Call{unattended: true}) })
+	}
 	c.slept(errSlept)
 	c.awake, c.slept = context.WithCancelCause(context.Background())
 	l.journal.Slept()

@@ -172,6 +172,9 @@ func (l *Link) keepAlive() {
 		if s := l.send(l.ctx, &Call{unattended: true}).session; s != nil {
 			ctx, cancel := context.WithTimeout(l.ctx, l.stepTimeout())
 			l.send(ctx, &Call{message: s.harmless(jsonrpc.Ping), pinned: s, unattended: true})
+			if ctx.Err() != nil { // silence is a failure that no attempt reports
+				l.suspect(s)
+			}
 			cancel()
 		}
 	}

@@ -149,6 +149,9 @@ func (ch *Channel) Do(ctx context.Context, request *Request, deliver Deliver) *E
 	post := *request
 	post.url = ch.endpoint
 	ctx, abort := context.WithCancelCause(ctx)
+	if interrupt := request.Interrupt; interrupt != nil { // it outlasts the POST
+		defer context.AfterFunc(interrupt, func() { abort(context.Cause(interrupt)) })()
+	}
 	posted := make(chan *Exchange, 1)
 	go func() { posted <- client.Do(ctx, &post, deliver) }()
 
