@@ -116,10 +116,10 @@ func (l *Link) consider(c *contact, d dialect, x *remote.Exchange) *report {
 		return l.setback(x, false)
 	case d == modern && (denied || !isRejection(x)): // legacy servers do all this to a request that is not initialize
 		c.discover = x
-	case d == oldSSE && c.turnedAway != nil && (!denied || !c.turnedAway.TurnedAway()): // only a guess, so its failure says nothing
+	case d == oldSSE && !x.InSession && c.turnedAway != nil && (!denied || !c.turnedAway.TurnedAway()): // only a guess, so its failure says nothing
 	case denied, !isRejection(x):
 		return l.setback(x, false)
-	case c.turnedAway == nil || d == streamable:
+	case c.turnedAway == nil || d == streamable || x.InSession:
 		c.turnedAway = x
 	}
 	return nil
