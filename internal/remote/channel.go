@@ -19,9 +19,6 @@ import (
 // endpointTimeout ends the wait on a stream that is not HTTP+SSE, or that a proxy holds back.
 const endpointTimeout = 5 * time.Second
 
-// skipTimeout gives up a stream whose oversized event does not end: every answer is stuck behind it.
-const skipTimeout = 5 * time.Second
-
 // A Channel is the HTTP+SSE transport of 2024-11-05: one stream carries every answer, and requests
 // are posted to the endpoint that the stream names. The session lives as long as the stream.
 type Channel struct {
@@ -82,9 +79,7 @@ func (ch *Channel) Run(deliver Deliver) {
 		event, err := x.events.Next()
 		if errors.Is(err, sse.ErrTooLarge) { // it fails alone: now if its id came first, else at its end
 			ch.refuse(x.scratch.message.Bytes())
-			stuck := x.abortAfter(skipTimeout, sse.ErrTooLarge)
-			event, err = x.events.Next()
-			stuck.Stop()
+			event, err = x.skipLarge()
 		}
 		switch {
 		case err != nil:

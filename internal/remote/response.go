@@ -20,6 +20,9 @@ const (
 	errorBodyLimit   = 1 << 20
 	errorBodyTimeout = 2 * time.Second
 	textLimit        = 2 << 10
+
+	// skipTimeout gives up a stream whose oversized event does not end: every answer is stuck behind it.
+	skipTimeout = 5 * time.Second
 )
 
 // IsEventStream reports whether the response is a success that calls itself an event stream.
@@ -134,6 +137,11 @@ func (x *Exchange) readEvents() error {
 	x.events = sse.NewReader(x, &x.scratch.message, x.LastEventID)
 	for !x.Answered {
 		event, err := x.events.Next()
+		if errors.Is(err, sse.ErrTooLarge) && mayBeNotification(x.scratch.message.Bytes()) { // it fails alone
+			if event, err = x.skipLarge(); err == nil && !mayBeNotification(event.Data) {
+				err = sse.ErrTooLarge
+			}
+		}
 		if err != nil {
 			// An answer that lacks only the closing blank line is still an answer.
 			if last, invalid := jsonrpc.Parse(x.events.Unfinished()); invalid == nil && last.IsResponse() {
@@ -144,6 +152,17 @@ func (x *Exchange) readEvents() error {
 		x.split(event, x.take)
 	}
 	return nil
+}
+
+// skipLarge reads to the end of an event that has passed the limit, and returns its two ends.
+func (x *Exchange) skipLarge() (sse.Event, error) {
+	defer x.abortAfter(skipTimeout, sse.ErrTooLarge).Stop()
+	return x.events.Next()
+}
+
+func mayBeNotification(ends []byte) bool {
+	id, isResponse := jsonrpc.Salvage(ends)
+	return id == nil && !isResponse && bytes.HasPrefix(ends, []byte{'{'})
 }
 
 // split passes on the JSON-RPC in an event, and skips priming events and foreign heartbeats.
