@@ -11,7 +11,7 @@ import (
 
 const (
 	maxReplays  = 3 // the read may be what crashes the server
-	maxStumbles = 3 // failed resumes in a row on a link that is well otherwise
+	maxStumbles = 3 // failed resumes in a row, on a link that is well otherwise, before a replay
 
 	// A response that stayed open this long has worked, whatever ended it.
 	stableAfter = 5 * time.Second
@@ -84,11 +84,7 @@ func (l *Link) local(s *session, fate classify.Fate, err error) report {
 
 // recover prepares the next attempt, or ends the call.
 func (l *Link) recover(ctx context.Context, c *Call, r report) *ending {
-	if r.Resumable && r.Sent && !r.Streamed && r.Cause == classify.NoCause {
-		c.stumbles++
-		r.Resumable = c.stumbles <= maxStumbles
-	}
-	r.Resumable = r.Resumable && !r.TooLarge()
+	r.Resumable = r.Resumable && c.goesOnResuming(r)
 	action := l.config.Policy.Next(c.hopedKind(), r.Verdict)
 	l.note(c, r, action)
 	if ctx.Err() != nil {
@@ -105,6 +101,9 @@ func (l *Link) recover(ctx context.Context, c *Call, r report) *ending {
 		return c.giveUp(c.problem)
 	case action == classify.Replay && c.stream == nil && c.replays > maxReplays:
 		return c.giveUp(c.problem)
+	case unmendable != nil && action == classify.Resume && c.hopedKind() != classify.Write:
+		r.Verdict = classify.Verdict{Fate: classify.Lost} // the POST may be let in where the GET is not
+		return l.recover(ctx, c, r)
 	case unmendable != nil && !c.outlasts(r):
 		return c.giveUp(*unmendable).at(r)
 	case wait == noWait && unmendable == nil:
@@ -114,6 +113,17 @@ func (l *Link) recover(ctx context.Context, c *Call, r report) *ending {
 		return c.interrupted(ctx, r)
 	}
 	return nil
+}
+
+// goesOnResuming reports whether a stream that can be resumed is worth another try.
+// A write has no other hope, so it tries for as long as it waits.
+func (c *Call) goesOnResuming(r report) bool {
+	if r.Streamed && (r.Heard || r.Age >= stableAfter) {
+		c.stumbles = 0
+	} else if r.Sent {
+		c.stumbles++
+	}
+	return !r.TooLarge() && (c.stumbles <= maxStumbles || c.kind == classify.Write && !c.unlisted)
 }
 
 // note keeps what the attempt has shown.
@@ -167,7 +177,6 @@ func (l *Link) pause(c *Call, r report, atLeast time.Duration) pause {
 	}
 	continues := r.Streamed && (r.Resumable || c.stream != nil)
 	if continues {
-		c.stumbles = 0
 		if r.Retry > 0 {
 			c.retry = r.Retry
 		}
