@@ -23,7 +23,7 @@ func refusal(a, control Attempt) (cause Cause, doubtful bool) {
 	case a.certainlyUnknown():
 		return Session, false
 	case NeedsControl(a) && confirms(control, a):
-		return a.confirmedCause()
+		return a.confirmedCause(control)
 	case a.Status == 401, a.Status == 403:
 		return Credentials, a.Answered && !a.Challenge // or a tool's report of a downstream 401
 	case a.Status == 429:
@@ -57,20 +57,22 @@ func (a Attempt) certainlyUnknown() bool {
 	return a.Purpose == Posting && a.Status == 404 && !a.Answered && (a.InSession || !a.RPCError)
 }
 
-// confirms reports whether the harmless request was rejected too. An error that carries the
-// request's id may be a tool's, and the session may have died since, so it must recur word for word.
+// confirms reports whether the harmless request was rejected too.
 func confirms(control, a Attempt) bool {
-	if a.Answered && !a.success() {
-		return control.Status == a.Status && control.Text == a.Text
-	}
 	return control.certainlyUnknown() || control.blamesSession() || control.TurnedAway() && control.Status == a.Status
 }
 
-func (a Attempt) confirmedCause() (cause Cause, doubtful bool) {
+// recurs reports whether the harmless request was rejected in the same way. If not, the first error
+// may be a tool's, from a session that has died since. One with the request's id must recur word for word.
+func recurs(control, a Attempt) bool {
+	return control.Status == a.Status && (!a.Answered || control.Text == a.Text)
+}
+
+func (a Attempt) confirmedCause(control Attempt) (cause Cause, doubtful bool) {
 	if a.Modern {
-		return Era, false
+		return Era, !recurs(control, a)
 	}
-	return Session, a.success() || !a.blamesSession() && a.Status != 404
+	return Session, !recurs(control, a) || a.success() || !a.blamesSession() && a.Status != 404
 }
 
 // blamesSession recognizes the ways in which servers say that they do not know a session.

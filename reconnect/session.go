@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/remote"
@@ -48,9 +49,10 @@ type session struct {
 	tryStream   context.CancelFunc
 
 	headers   atomic.Pointer[http.Header]
-	proven    atomic.Bool // it has answered a request
-	questions sync.Map    // from the key of the server's id to the context.CancelFunc that withdraws it
-	wrote     bool        // a write has succeeded in it; guarded by the link's mutex
+	rejection atomic.Pointer[classify.Attempt] // of the last harmless request that it turned away
+	proven    atomic.Bool                      // it has answered a request
+	questions sync.Map                         // from the key of the server's id to the context.CancelFunc that withdraws it
+	wrote     bool                             // a write has succeeded in it; guarded by the link's mutex
 }
 
 func (l *Link) newSession(d dialect, hello *era.Hello) *session {
