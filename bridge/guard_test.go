@@ -1,0 +1,281 @@
+package bridge_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+)
+
+const (
+	order      = `"item":"book","count":1`
+	canElicit  = `{"elicitation":{}}`
+	yes        = `{"action":"accept","content":{}}`
+	guardedFor = 10 * time.Minute
+)
+
+// doubts are the ways in which a write runs without the host learning how it went.
+var doubts = map[string]func(*world, *mcptest.Host){"an unknown outcome": loseWrite, "a host's time-out": timeOutWrite}
+
+func loseWrite(w *world, h *mcptest.Host) {
+	w.Helper()
+	w.Server.Next("write", mcptest.Lose)
+	w.Unknown(h.Tool("write", order))
+}
+
+func timeOutWrite(w *world, h *mcptest.Host) {
+	w.Server.Next("write", working)
+	call := h.Begin("write", order)
+	w.Sleep(time.Minute)
+	call.Cancel()
+}
+
+func TestRepeatIsHeldOnceIfTheHostCannotAsk(t *testing.T) {
+	mcptest.Cases(t, doubts, func(w *world, doubt func(*world, *mcptest.Host)) {
+		h := w.Connect()
+		doubt(w, h)
+		held := w.NotRun(h.Tool("write", `"count": 1`, `"\u0069tem":"book"`))
+		w.Mentions(held.Text(), "write", "may already have run", "check")
+		w.Equal("isError", held.Get("result", "isError"), "true")
+		w.Ran("write", 1)
+		w.OK(h.Tool("write", order))
+		w.OK(h.Tool("write", order))
+	}, mcptest.Every...)
+}
+
+func TestCheckAfterTheWarningLetsTheRepeatThrough(t *testing.T) {
+	mcptest.Cases(t, doubts, func(w *world, doubt func(*world, *mcptest.Host)) {
+		h := w.Connect()
+		doubt(w, h)
+		w.OK(h.Tool("read"))
+		w.OK(h.Tool("write", order))
+	}, mcptest.Plain, mcptest.AllModern)
+}
+
+func TestWhatIsNoCheck(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*world, *mcptest.Host){
+		"a call that began before the warning": func(w *world, h *mcptest.Host) {
+			w.Server.Next("read", mcptest.Slow(time.Second))
+			early := h.Begin("read")
+			loseWrite(w, h)
+			w.OK(early.Wait())
+		},
+		"a call that failed": func(w *world, h *mcptest.Host) {
+			loseWrite(w, h)
+			w.Server.Next("read", mcptest.Answering(`{"content":[],"isError":true}`), mcptest.Running(func(r *request) { r.Fail(-32603, "no") }))
+			h.Tool("read")
+			h.Tool("read")
+		},
+		"a request that is no tool call": func(w *world, h *mcptest.Host) {
+			loseWrite(w, h)
+			w.OK(h.Call("tools/list", "{}"))
+		},
+	}, func(w *world, before func(*world, *mcptest.Host)) {
+		h := w.Connect()
+		before(w, h)
+		w.NotRun(h.Tool("write", order))
+	}, mcptest.Plain, mcptest.AllModern)
+}
+
+func TestWhatIsNoRepeat(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*world, *mcptest.Host){
+		"other arguments": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", mcptest.Lose)
+			w.Unknown(h.Tool("write", `"item":"book","count":2`))
+		},
+		"another tool": func(w *world, h *mcptest.Host) {
+			w.Server.Next("upsert", mcptest.Lose)
+			w.Unknown(h.Tool("upsert", order))
+		},
+		"after ten minutes": func(w *world, h *mcptest.Host) { loseWrite(w, h); w.Sleep(guardedFor + time.Second) },
+		"after a success":   func(w *world, h *mcptest.Host) { w.OK(h.Tool("write", order)) },
+		"while it is in flight": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", mcptest.Slow(time.Second))
+			h.Begin("write", order)
+			w.Settle()
+		},
+		"after it did not run": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "3600"))
+			w.NotRun(h.Tool("write", order))
+		},
+		"after a cancellation before it was sent": func(w *world, h *mcptest.Host) {
+			w.Server.Stop()
+			w.Settle()
+			call := h.Begin("write", order)
+			w.Sleep(10 * time.Second)
+			call.Cancel()
+			w.Server.Start()
+		},
+		"after a cancellation once it was refused": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "10"))
+			call := h.Begin("write", order)
+			w.Settle()
+			call.Cancel()
+		},
+	}, func(w *world, before func(*world, *mcptest.Host)) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		before(w, h)
+		w.Mentions(w.OK(h.Tool("write", order)).Text(), "ran write")
+	}, mcptest.Plain, mcptest.AllModern)
+}
+
+func TestCallsThatMayRunTwiceAreNotGuarded(t *testing.T) {
+	mcptest.Cases(t, map[string]classify.Policy{
+		"a read":       {ReadOnlyTools: []string{"write"}},
+		"a keyed call": {IdempotencyKeys: []classify.IdempotencyKey{{Tool: "write", Argument: "item"}}},
+	}, func(w *world, policy classify.Policy) {
+		w.Config.Policy = policy
+		h := w.Connect()
+		timeOutWrite(w, h)
+		w.OK(h.Tool("write", order))
+	}, mcptest.Plain)
+}
+
+func TestGuardLastsTenMinutes(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		loseWrite(w, h)
+		w.Sleep(guardedFor - time.Second)
+		w.NotRun(h.Tool("write", order))
+	})
+}
+
+func TestRepeatThatIsLostTooIsGuardedAnew(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		loseWrite(w, h)
+		w.NotRun(h.Tool("write", order))
+		loseWrite(w, h)
+		w.NotRun(h.Tool("write", order))
+	})
+}
+
+var verdicts = map[string]string{"accept": yes, "decline": `{"action":"decline"}`, "cancel": `{"action":"cancel"}`, "nonsense": "{}"}
+
+func TestPersonDecidesOnARepeat(t *testing.T) {
+	mcptest.Cases(t, verdicts, func(w *world, verdict string) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		timeOutWrite(w, h)
+		w.OK(h.Tool("read")) // no check replaces a person who can be asked
+		repeat := h.Begin("write", order)
+		question := h.Only(elicit)
+		w.Mentions(question.GetText("params", "message"), "write", "may already have run")
+		w.Equal("the schema", question.GetText("params", "requestedSchema", "type"), "object")
+		w.Sleep(2 * guardedFor)
+		w.Ran("write", 1)
+
+		h.Write(mcptest.Result(string(question.ID), verdict))
+		if verdict == yes {
+			w.OK(repeat.Wait())
+			w.Ran("write", 2)
+		} else {
+			w.NotRun(repeat.Wait())
+			w.Ran("write", 1)
+		}
+		w.Seen("response", 0)
+	}, mcptest.LegacyHosts...)
+}
+
+func TestNoMeansThePersonIsAskedAgain(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		h.Replies(elicit, verdicts["decline"])
+		loseWrite(w, h)
+		w.NotRun(h.Tool("write", order))
+		w.NotRun(h.Tool("write", order))
+		h.Replies(elicit, yes)
+		w.OK(h.Tool("write", order))
+		w.OK(h.Tool("write", order))
+		w.Equal("questions", len(h.Heard(elicit)), 3)
+	})
+}
+
+func TestHostThatFailsToAskGetsTheHold(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		loseWrite(w, h)
+		repeat := h.Begin("write", order)
+		h.Write(mcptest.Error(string(h.Only(elicit).ID), -32601, "Method not found"))
+		w.NotRun(repeat.Wait())
+	})
+}
+
+func TestCancelledRepeatWithdrawsItsQuestion(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		loseWrite(w, h)
+		repeat := h.Begin("write", order)
+		question := h.Only(elicit)
+		repeat.Cancel()
+		w.Equal("the cancelled id", h.Only(cancelled).Get("params", "requestId"), string(question.ID))
+		h.Write(mcptest.Result(string(question.ID), yes))
+		w.Settle()
+		w.Ran("write", 1)
+	})
+}
+
+// answerRound returns the params with which a modern host answers the one question of a result.
+func answerRound(w *world, round mcptest.Answer, arguments, verdict string) string {
+	w.Helper()
+	var key string
+	if _, err := fmt.Sscanf(round.Get("result", "inputRequests"), "{%q", &key); err != nil {
+		w.Fatalf("want a question, got %s", round)
+	}
+	w.Equal("resultType", round.GetText("result", "resultType"), "input_required")
+	w.Equal("the question", round.GetText("result", "inputRequests", key, "method"), elicit)
+	return fmt.Sprintf(`{"name":"write","arguments":{%s},"inputResponses":{%q:%s},"requestState":%s}`, arguments, key, verdict, round.Get("result", "requestState"))
+}
+
+func TestModernHostIsAskedThroughInputRequired(t *testing.T) {
+	mcptest.Cases(t, verdicts, func(w *world, verdict string) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		loseWrite(w, h)
+		answer := h.Call("tools/call", answerRound(w, h.Tool("write", order), order, verdict))
+		w.Equal("resultType", answer.GetText("result", "resultType"), "complete")
+		if verdict == yes {
+			w.OK(answer)
+			w.Ran("write", 2)
+			w.Lacks(w.Server.Last("write").String(), "requestState", "inputResponses")
+		} else {
+			w.NotRun(answer)
+			w.Ran("write", 1)
+		}
+		w.Equal("requests to the host", len(h.Heard(elicit)), 0)
+	}, mcptest.AllModern)
+}
+
+func TestYesCountsOnceAndForItsOwnCall(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		loseWrite(w, h)
+		w.NotRun(h.Call("tools/call", answerRound(w, h.Tool("write", order), `"item":"car"`, yes)))
+
+		approved := answerRound(w, h.Tool("write", order), order, yes)
+		w.Server.Next("write", mcptest.Lose)
+		w.Unknown(h.Call("tools/call", approved))
+		w.NotRun(h.Call("tools/call", approved))
+		w.Ran("write", 2)
+	})
+}
+
+func TestGuardsRoundKeepsTheServersOwn(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		const params = `{"name":"write","arguments":{` + order + `},"inputResponses":{"q":{"action":"accept"}},"requestState":"the server's"}`
+		w.Capabilities = canElicit
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Lose)
+		w.Unknown(h.Call("tools/call", params))
+		w.OK(h.Call("tools/call", answerRound(w, h.Call("tools/call", params), order, yes)))
+		w.Equal("requestState", w.Server.Last("write").GetText("params", "requestState"), "the server's")
+		w.Equal("inputResponses", w.Server.Last("write").Get("params", "inputResponses"), `{"q":{"action":"accept"}}`)
+	})
+}

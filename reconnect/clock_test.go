@@ -1,0 +1,98 @@
+package reconnect_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/reconnect"
+)
+
+// A laptop drives a link without a bridge, so that it can reach the link's clock.
+type laptop struct {
+	*world
+	link *reconnect.Link
+}
+
+func openLaptop(w *world) laptop {
+	l := laptop{w, reconnect.New(w.Config, reconnect.AbsentHost{})}
+	w.Cleanup(func() { l.link.Close(context.Background()) })
+	l.await(l.begin("tools/list", "{}"), time.Second)
+	w.Settle()
+	return l
+}
+
+func (l laptop) begin(method, params string) <-chan string {
+	call, answer := l.link.NewCall(jsonrpc.NewRequest(method, jsonrpc.Value(params))), make(chan string, 1)
+	go l.link.Relay(l.Context(), call, func(m *reconnect.Message, _ bool) { answer <- string(m.Raw) })
+	return answer
+}
+
+func (l laptop) await(answer <-chan string, within time.Duration) string {
+	l.Helper()
+	began := time.Now()
+	defer func() { l.Between("the wait", time.Since(began), 0, within) }()
+	return rig.Receive(l, "an answer", answer)
+}
+
+// wake ends a sleep during which every connection has died without a word.
+func (l laptop) wake() {
+	l.Server.Network.Silence()
+	l.link.Oversleep(time.Hour)
+}
+
+var sleepers = []mcptest.Pairing{mcptest.Plain, mcptest.OverHTTP2, mcptest.OverSSE, mcptest.Translated}
+
+// foundWithin is how long recovery from sleep may take. A stream of HTTP+SSE is the session itself,
+// so it is given up only once it has proved dead.
+func foundWithin(w *world) time.Duration {
+	if w.Pairing == mcptest.OverSSE {
+		return 20 * time.Second
+	}
+	return 2 * time.Second
+}
+
+func TestWriteAfterSleepWaitsForAProbeOnANewConnection(t *testing.T) {
+	mcptest.Each(t, sleepers, func(w *world) {
+		l := openLaptop(w)
+		l.wake()
+		since := mark(w)
+		w.Mentions(l.await(l.begin("tools/call", `{"name":"write"}`), foundWithin(w)), "ran write")
+		w.Equal("the write came first", since()[0].Is("write"), false)
+		w.Seen("write", 1)
+	})
+}
+
+func TestSleepRestartsReads(t *testing.T) {
+	mcptest.Each(t, sleepers, func(w *world) {
+		l := openLaptop(w)
+		w.Server.Next("read", mcptest.Slow(time.Minute))
+		read := l.begin("tools/call", `{"name":"read"}`)
+		w.Settle()
+		l.wake()
+		w.Mentions(l.await(read, foundWithin(w)), "ran read")
+	})
+}
+
+func TestSleepLeavesAWriteInFlightAlone(t *testing.T) {
+	mcptest.Each(t, sleepers, func(w *world) {
+		l := openLaptop(w)
+		w.Server.Next("write", mcptest.Slow(30*time.Second))
+		write := l.begin("tools/call", `{"name":"write"}`)
+		w.Settle()
+		l.link.Oversleep(time.Hour)
+		w.Mentions(l.await(write, 30*time.Second), "ran write")
+	})
+}
+
+func TestSleepReopensTheStream(t *testing.T) {
+	mcptest.Each(t, sleepers, func(w *world) {
+		l := openLaptop(w)
+		l.wake()
+		w.Sleep(foundWithin(w))
+		w.Equal("streams", len(w.Server.Ran("GET"))+len(w.Server.Ran("subscriptions/listen")), 2)
+	})
+}

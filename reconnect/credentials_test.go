@@ -1,0 +1,132 @@
+package reconnect_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+)
+
+// A headerSource sets one fixed header.
+type headerSource struct {
+	auth.Advice
+	name, value string
+}
+
+func (s headerSource) Authorize(r *http.Request) error {
+	r.Header.Set(s.name, s.value)
+	return nil
+}
+
+func TestExpiredTokenIsRenewedForAllWaitingCalls(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		w.RequireToken().SignIn = 5 * time.Second
+		h := w.Connect()
+		w.Server.RotateToken()
+		for _, call := range beginWrites(h, 10) {
+			w.About("the wait", w.OK(call.Wait()).Took, 5*time.Second)
+		}
+		w.Ran("write", 10)
+	})
+}
+
+func TestTokenIsRenewedForEveryKindOfRequest(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.RequireToken()
+		w.Server.RotateToken()
+		h := w.Connect()
+
+		w.Server.RotateToken()
+		w.Server.Network.Reset()
+		w.Sleep(5 * time.Second)
+		w.Ran("GET", 2)
+
+		w.Server.Next("write", mcptest.Running(func(r *request) { r.Park(); w.Server.RotateToken() }))
+		w.OK(h.Tool("write"))
+		w.Seen("write", 1)
+
+		w.Server.RotateToken()
+		h.Close()
+		w.Ran("DELETE", 1)
+		w.Ran("initialize", 1)
+	})
+}
+
+func TestRejectedCredentialsAreRenewedOncePerRequest(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"401": 401, "403": 403}, func(w *world, status int) {
+		w.RequireToken()
+		h := w.Connect()
+		stop := w.Server.Always("write", mcptest.Status(status, "", "WWW-Authenticate", "Bearer"))
+		answer := w.NotRun(w.Fails(h.Tool("write"), fmt.Sprint(status)))
+		w.About("the wait", answer.Took, 0)
+		w.Seen("write", 2)
+		stop()
+		w.OK(h.Tool("write"))
+	}, mcptest.Every...)
+}
+
+func TestRejectionWithoutASourceFailsAtOnce(t *testing.T) {
+	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
+		w.Server.RotateToken()
+		w.About("the wait", w.Fails(w.Start().Greet().Wait(), "401", mcptest.Origin).Took, 0)
+	})
+}
+
+func TestOutageOfTheCredentialSourceIsWaitedOut(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		source := w.RequireToken()
+		h := w.Connect()
+		w.Server.RotateToken()
+		source.Fail(auth.ErrUnavailable)
+		time.AfterFunc(20*time.Second, func() { source.Fail(nil) })
+		w.Between("the wait", w.OK(h.Tool("write")).Took, 20*time.Second, 22*time.Second)
+	})
+}
+
+func TestFailedRenewalEndsOneCallOnly(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		source := w.RequireToken()
+		h := w.Connect()
+		w.Server.RotateToken()
+		source.Fail(errors.New("the command exited with status 3"))
+		w.NotRun(w.Fails(h.Tool("write"), "401", "status 3"))
+		source.Fail(nil)
+		w.OK(h.Tool("write"))
+	})
+}
+
+func TestIdleBridgeNeverAsksAPerson(t *testing.T) {
+	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
+		source := w.RequireToken()
+		source.SignIn = time.Second
+		w.Config.PingInterval = 30 * time.Second
+		h := w.Connect()
+		w.Server.RotateToken()
+		w.Server.Restart()
+		w.Sleep(10 * time.Minute)
+		for _, rejection := range source.Rejections() {
+			w.Equal("unattended", rejection.Unattended, true)
+		}
+
+		w.OK(h.Tool("write"))
+		w.Sleep(15 * time.Second)
+		w.Server.Notify(toolsChanged, "{}")
+		h.Only(toolsChanged)
+	})
+}
+
+func TestSlowSignInOutlivesTheCallThatBeganIt(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		w.RequireToken().SignIn = 2 * time.Minute
+		h := w.Connect()
+		w.Server.RotateToken()
+		w.Between("the wait", w.NotRun(h.Tool("write")).Took, retryFor, 59*time.Second)
+		w.Sleep(2 * time.Minute)
+		w.Ran("write", 0)
+		w.OK(h.Tool("write"))
+	})
+}

@@ -1,0 +1,109 @@
+package reconnect_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+)
+
+func TestWritesWaitForOneProbeAfterALoss(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"a result": mcptest.Slow(3 * time.Second),
+		"an error": func(r *request) { r.Sleep(3 * time.Second); r.Fail(-32603, "not now") },
+	}, func(w *world, probe step) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(mcptest.Status(502, "")))
+		w.Server.Next("*", probe)
+		w.Unknown(h.Tool("write"))
+		since := mark(w)
+		for _, call := range beginWrites(h, 3) {
+			w.About("the wait", w.OK(call.Wait()).Took, 3*time.Second)
+		}
+		w.Mentions("ping write write write, server/discover write write write", names(since()[:4]))
+	}, mcptest.Every...)
+}
+
+func TestNoWriteIsRiskedBehindAFailingGateway(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		h := w.Connect()
+		time.AfterFunc(30*time.Second, w.Server.Always("*", mcptest.Status(502, "")))
+		read := h.Begin("read")
+		w.Settle()
+		for _, call := range append(beginWrites(h, 3), read) {
+			w.OK(call.Wait())
+		}
+		w.Seen("write", 3)
+	})
+}
+
+func TestFailureOfOneCallLeavesOthersInFlight(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"a reset": mcptest.Lose, "a 502": mcptest.Status(502, ""), "a lost session": mcptest.Status(404, ""), "a 401": mcptest.Status(401, ""),
+	}, func(w *world, fault step) {
+		w.RequireToken()
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Slow(time.Minute))
+		w.Server.Next("read", fault)
+		write := h.Begin("write")
+		w.Settle()
+		w.OK(h.Tool("read"))
+		w.OK(write.Wait())
+	}, overHTTP...)
+}
+
+func TestWriteNeverReusesAnIdleHTTP1Connection(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.AllModern}, func(w *world) {
+		w.Server.NoStream = true
+		h := w.Connect()
+		dials := len(w.Server.Network.Dials())
+		w.Sleep(3 * time.Second)
+		w.OK(h.Tool("write"))
+		w.Equal("dials after a short rest", len(w.Server.Network.Dials()), dials)
+		w.Settle()
+		w.Server.Network.Silence()
+		w.Sleep(3600 * time.Millisecond)
+		w.About("the call", w.OK(h.Tool("write")).Took, 0)
+	})
+}
+
+func TestHTTP2FindsADeadConnection(t *testing.T) {
+	mcptest.Run(t, mcptest.OverHTTP2, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("tools/call", mcptest.Hang, mcptest.Hang)
+		read, write := h.Begin("read"), h.Begin("write")
+		w.Settle()
+		w.Server.Network.Silence()
+		w.Between("the read", w.OK(read.Wait()).Took, 0, 20*time.Second)
+		w.Between("the write", w.Unknown(write.Wait()).Took, 0, 20*time.Second)
+	})
+}
+
+func TestKeepAlive(t *testing.T) {
+	mcptest.Cases(t, map[string]time.Duration{"off": 0, "on": 30 * time.Second}, func(w *world, interval time.Duration) {
+		w.Config.PingInterval = interval
+		h := w.Connect()
+		since, heard := mark(w), len(h.Heard("*"))
+		w.Sleep(10 * time.Minute)
+		w.Equal("requests", len(since()), int(interval.Seconds())*2/3)
+		w.Equal("messages to the host", len(h.Heard("*")), heard)
+	}, mcptest.Every...)
+}
+
+func TestKeepAliveMendsAnExpiredSession(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		w.Config.PingInterval = 30 * time.Second
+		w.Connect()
+		w.Server.Expire()
+		w.Sleep(time.Minute)
+		w.Ran("initialize", 2)
+	})
+}
+
+func TestHostsPingIsAnsweredDuringAnOutage(t *testing.T) {
+	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
+		h := w.Connect()
+		outage(w, time.Minute)
+		w.Between("the wait", w.OK(h.Call("ping", "{}")).Took, 0, time.Second)
+	})
+}

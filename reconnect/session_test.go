@@ -1,0 +1,382 @@
+package reconnect_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+)
+
+// staleAnswers are the ways in which real servers say that they do not know a session.
+var staleAnswers = map[string]step{
+	"404 and nothing":                mcptest.Status(404, ""),
+	"404 and text":                   mcptest.Status(404, "session not found\n"),
+	"404 with a null id":             rpcError(404, "null", -32001, "Session not found"),
+	"404 with a made-up id":          rpcError(404, `"server-error"`, -32600, "Not Found: Session has been terminated"),
+	"404 with the request's id":      rpcError(404, "$ID", -32001, "Session not found"),
+	"the TypeScript example":         rpcError(400, "null", -32000, "Bad Request: No valid session ID provided"),
+	"the same with the request's id": rpcError(400, "$ID", -32000, "Bad Request: No valid session ID provided"),
+	"older Python":                   mcptest.Status(400, "Bad Request: No valid session ID provided"),
+	"a restarted transport":          rpcError(400, "null", -32000, "Bad Request: Server not initialized"),
+	"older mcp-go":                   mcptest.Status(400, "Invalid session ID\n"),
+	"C# over HTTP+SSE":               mcptest.Status(400, "Session ID not found."),
+	"Go over HTTP+SSE":               mcptest.Status(400, "session closed"),
+	"C# redeployed as stateless":     rpcError(400, `""`, -32000, "Bad Request: The Mcp-Session-Id header is not supported in stateless mode"),
+	"older rmcp":                     mcptest.Status(401, "Unauthorized: Session not found"),
+	"mcp-proxy":                      rpcError(401, "$ID", -32000, "Unauthorized: No valid session ID provided", "WWW-Authenticate", "Bearer"),
+	"Go after a change of user":      mcptest.Status(403, "session user mismatch"),
+	"C# after a change of user":      rpcError(403, `""`, -32000, "Forbidden: The currently authenticated user does not match the user who initiated the session."),
+	"a content type that lies":       mcptest.Status(400, mcptest.Error("null", -32000, "Invalid session ID"), "Content-Type", "text/event-stream"),
+	"words that no SDK uses":         mcptest.Status(410, "Your SESSION has timed out"),
+	"JSON that is no JSON-RPC":       mcptest.Status(422, `{"detail":"unknown session"}`),
+	"words that name the request": func(r *request) {
+		r.Status(400, mcptest.Error("null", -32000, fmt.Sprintf("Cannot serve %s (request %s): unknown session", r.Method, r.ID)))
+	},
+}
+
+func TestEverySignOfSessionLossLeadsToOneHandshake(t *testing.T) {
+	mcptest.Cases(t, staleAnswers, func(w *world, stale step) {
+		source := w.RequireToken()
+		w.Server.Stale = stale
+		h := w.Connect()
+		w.Server.Expire()
+		for _, call := range append(beginWrites(h, 5), h.Begin("read")) {
+			w.About("the wait", w.OK(call.Wait()).Took, 0)
+		}
+		w.Ran("write", 5)
+		w.Ran("initialize", 2)
+		w.Equal("renewals of credentials", len(source.Rejections()), 0)
+	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestEverySignOfSessionLossOnTheStreamLeadsToAHandshake(t *testing.T) {
+	mcptest.Cases(t, staleAnswers, func(w *world, stale step) {
+		w.Server.Stale = stale
+		w.Connect()
+		w.Server.Restart()
+		w.Sleep(time.Second)
+		w.Ran("initialize", 2)
+		w.Ran("GET", 2)
+	}, mcptest.Plain)
+}
+
+func TestTwoServersOfHTTPAndSSESayItWithA5xx(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"TypeScript":   mcptest.Status(500, "SSE connection not established"),
+		"supergateway": mcptest.Status(503, "No active SSE connection for session 1"),
+	}, func(w *world, stale step) {
+		w.Server.Stale = stale
+		h := w.Connect()
+		w.Server.Expire()
+		w.OK(h.Tool("write"))
+		w.Ran("write", 1)
+	}, mcptest.OverSSE)
+}
+
+func TestInBandSignOfSessionLoss(t *testing.T) {
+	mcptest.Cases(t, map[string]string{
+		"Go": "method is invalid during session initialization", "Python": "Invalid request parameters",
+	}, func(w *world, message string) {
+		w.Server.NoStream = true
+		w.Server.Stale = func(r *request) {
+			if r.Method == "ping" {
+				r.Answer("{}")
+				return
+			}
+			r.Fail(-32602, message)
+		}
+		h := w.Connect()
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+		w.Ran("initialize", 2)
+
+		w.Server.Expire()
+		w.Equal("a write's answer", h.Tool("write").Text(), message)
+		w.Seen("write", 1)
+		w.OK(h.Tool("write"))
+	}, mcptest.Plain)
+}
+
+func TestToolThatBlamesASessionCostsNoHandshake(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"in band":             func(r *request) { r.Fail(-32000, "checkout session expired") },
+		"in a result":         func(r *request) { r.Answer(`{"isError":true,"content":[{"type":"text","text":"session not found"}]}`) },
+		"under 400":           mcptest.Status(400, "checkout session expired"),
+		"under 400 with null": rpcError(400, "null", -32000, "checkout session expired"),
+	}, func(w *world, blame step) {
+		h := w.Connect()
+		w.Server.Always("tools/call", mcptest.Running(blame))
+		for _, tool := range []string{"read", "write"} {
+			w.Mentions(h.Tool(tool).Text(), "session")
+			w.Seen(tool, 1)
+		}
+		w.Ran("initialize", 1)
+	}, mcptest.WithSessions...)
+}
+
+func TestToolErrorIsNotConfirmedByALaterLossOfTheSession(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"with the id, then a 404":    rpcError(400, "$ID", -32000, "checkout session expired"),
+		"in band, then a 404":        func(r *request) { r.Fail(-32000, "checkout session expired") },
+		"without an id, then a 404":  mcptest.Status(400, "checkout session expired"),
+		"a bare 400, and then a 404": mcptest.Status(400, "out of stock"),
+	}, func(w *world, failure step) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) { w.Server.Expire(); failure(r) }))
+		h.Tool("write")
+		w.Ran("write", 1)
+	}, mcptest.Plain)
+}
+
+func TestReadSurvivesASignThatIsNoProofForAWrite(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		w.Server.Stale = func(r *request) { r.Status(400, mcptest.Error("$ID", -32000, "no session for "+r.Method)) }
+		h := w.Connect()
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+	})
+}
+
+func TestSessionThatClosesDuringAWriteLeavesItUnknown(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"TypeScript": mcptest.Stream(""), "Python": rpcError(500, `"server-error"`, -32603, "Error processing request: No response received"),
+	}, func(w *world, closing step) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) { w.Server.Expire(); closing(r) }))
+		w.Unknown(h.Tool("write"))
+		w.OK(h.Tool("read"))
+		w.Seen("write", 1)
+	}, mcptest.Plain)
+}
+
+func TestHandshakeRepeatsTheHostsAndRestoresItsWishes(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		w.Capabilities = `{"roots":{"listChanged":true},"experimental":{"n":1.10}}`
+		h := w.Connect()
+		first := w.Server.Last("initialize")
+		w.Server.Next("resources/subscribe", mcptest.Running(func(r *request) { r.Fail(-32002, "no such resource") }))
+		for _, uri := range []string{"refused", "kept", "dropped", "kept"} {
+			h.Call("resources/subscribe", `{"uri":"`+uri+`"}`)
+		}
+		w.OK(h.Call("resources/unsubscribe", `{"uri":"dropped"}`))
+		w.OK(h.Call("logging/setLevel", `{"level":"info"}`))
+		w.OK(h.Call("logging/setLevel", `{"level":"debug"}`))
+
+		w.Server.Expire()
+		w.OK(h.Tool("write"))
+		again, write := w.Server.Last("initialize"), w.Server.Last("write")
+		w.Equal("the params", string(again.Params), string(first.Params))
+		w.Equal("the session header", again.Header("Mcp-Session-Id"), "")
+		var restored []string
+		for _, r := range w.Server.Ran("*") {
+			if r == write {
+				break
+			}
+			if wish := r.GetText("params", "uri") + r.GetText("params", "level"); wish != "" && r.Session == write.Session {
+				restored = append(restored, wish)
+			}
+		}
+		w.Equal("wishes restored before the call", len(restored), 2)
+		w.Mentions(strings.Join(restored, " "), "kept", "debug")
+
+		w.Settle()
+		w.Server.Notify(logMessage, "{}")
+		h.Only(logMessage)
+		w.Equal("notices of change", len(h.Heard(toolsChanged)), 0)
+	})
+}
+
+func TestRequestsCarryTheNegotiatedRevision(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Next("initialize", func(r *request) {
+			r.SetHeader("Mcp-Session-Id", "s")
+			r.Answer(`{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"old","version":"1"}}`)
+		})
+		w.Server.Stateless = true
+		h := w.Start()
+		w.Equal("the host's revision", h.Handshake().GetText("result", "protocolVersion"), "2025-06-18")
+		w.OK(h.Tool("write"))
+		h.Close()
+		for _, name := range []string{"notifications/initialized", "write", "DELETE"} {
+			w.Equal(name, w.Server.Last(name).Header("Mcp-Protocol-Version"), "2025-06-18")
+		}
+	})
+}
+
+func TestHostIsToldOfListsThatDiffer(t *testing.T) {
+	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
+		const promptsChanged = "notifications/prompts/list_changed"
+		h := w.Connect()
+		w.OK(h.Call("prompts/list", "{}"))
+		expect := func(tools, prompts int) {
+			w.Helper()
+			w.Sleep(15 * time.Second)
+			w.Equal("changes of tools", len(h.Heard(toolsChanged)), tools)
+			w.Equal("changes of prompts", len(h.Heard(promptsChanged)), prompts)
+		}
+		w.Server.Deploy(func(s *settings) { s.PageSize = 1 })
+		expect(0, 0)
+		w.Server.Deploy(func(s *settings) { s.Prompts = []string{`{"name":"new"}`} })
+		expect(0, 1)
+		w.OK(h.Call("prompts/list", "{}"))
+		w.Server.Deploy(func(s *settings) { s.Tools = s.Tools[:3] })
+		expect(1, 1)
+		w.Seen("resources/list", 0)
+	})
+}
+
+func TestFreshSessionThatIsRejectedMeansBackOff(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"calls": "write", "the end of the handshake": "notifications/initialized"}, func(w *world, rejected string) {
+		h := w.Connect()
+		w.Server.Expire()
+		stop := w.Server.Always(rejected, w.Server.Stale)
+		w.Between("the wait", w.NotRun(h.Tool("write")).Took, retryFor, retryFor+3*time.Second)
+		if handshakes := len(w.Server.Ran("initialize")); handshakes < 15 || handshakes > 50 {
+			w.Errorf("%d handshakes in %s", handshakes, retryFor)
+		}
+		stop()
+		w.OK(h.Tool("write"))
+	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestGatewayInMidDeployIsWaitedOut(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"404": mcptest.Status(404, "default backend - 404"), "503": mcptest.Status(503, "no healthy upstream"), "resets": mcptest.Drop,
+	}, func(w *world, gateway step) {
+		h := w.Connect()
+		time.AfterFunc(30*time.Second, w.Server.Always("*", gateway))
+		w.Server.Restart()
+		read := h.Begin("read")
+		w.Sleep(time.Second)
+		w.Between("the wait", w.OK(h.Tool("write")).Took, 29*time.Second, 31*time.Second)
+		w.OK(read.Wait())
+		w.Ran("write", 1)
+	}, mcptest.Every...)
+}
+
+func TestIDMintedInAnAnswerMeansALostSession(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) { r.SetHeader("Mcp-Session-Id", "minted"); r.Finish() }))
+		w.OK(h.Tool("write"))
+		w.OK(h.Tool("read"))
+		w.Seen("write", 1)
+		w.Ran("initialize", 2)
+	})
+}
+
+func TestIDOnAnErrorIsNeverAdopted(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		tainted := func(status int, id string) step {
+			return rpcError(status, id, -32600, "no", "Mcp-Session-Id", "tainted")
+		}
+		w.Server.Next("server/discover", tainted(400, `"server-error"`))
+		w.Server.Next("initialize", tainted(503, "null"))
+		w.Server.Next("write", tainted(200, "$ID"), tainted(404, "null"))
+		h := w.Connect()
+		h.Tool("write")
+		w.OK(h.Tool("write"))
+		h.Close()
+		for _, r := range w.Server.Seen("*") {
+			w.Lacks(r.Session, "tainted")
+		}
+	})
+}
+
+func TestServerThatActsLateOnInitialized(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		h := w.Start()
+		h.Handshake()
+		time.AfterFunc(300*time.Millisecond, w.Server.Always("tools/list", func(r *request) {
+			r.Fail(0, `method "tools/list" is invalid during session initialization`)
+		}))
+		w.OK(h.Call("tools/list", "{}"))
+		w.Ran("initialize", 1)
+	})
+}
+
+func TestStatelessServerSurvivesRestartsWithoutNotice(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless, w.Server.JSON = true, true
+		h := w.Connect()
+		w.OK(h.Tool("write"))
+		outage(w, 5*time.Second)
+		w.Equal("the answer", w.OK(h.Tool("destroy")).Text(), "ran destroy {}")
+		h.Close()
+		w.Seen("DELETE", 0)
+	})
+}
+
+func TestDeployBetweenStatelessAndStateful(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless = true
+		h := w.Connect()
+		w.Server.Deploy(func(s *settings) { s.Stateless = false })
+		w.Settle()
+		w.OK(h.Tool("write"))
+		w.Ran("write", 1)
+	})
+}
+
+func TestModelIsToldOnceThatStateIsGone(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Tool("read"))
+		w.Server.Expire()
+		w.Equal("after reads alone", w.OK(h.Tool("write")).Text(), "ran write {}")
+
+		w.Server.Expire()
+		w.OK(h.Call("prompts/list", "{}"))
+		lines := strings.Split(w.OK(h.Tool("read")).Text(), "\n")
+		w.Equal("lines", len(lines), 2)
+		w.Equal("the tool's own line", lines[0], "ran read {}")
+		w.Mentions(lines[len(lines)-1], "session", "gone")
+		w.Equal("the result after that", w.OK(h.Tool("destroy")).Text(), "ran destroy {}")
+	})
+}
+
+func TestDestructiveCallIsHeldAfterStateIsGone(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*mcptest.Server){
+		"the call finds the loss": (*mcptest.Server).Expire, "the stream finds the loss": (*mcptest.Server).Restart,
+	}, func(w *world, lose func(*mcptest.Server)) {
+		h := w.Start() // and never lists the tools
+		h.Handshake()
+		w.OK(h.Tool("write"))
+		w.Settle()
+		lose(w.Server)
+		w.Settle()
+		for _, call := range []*mcptest.Call{h.Begin("destroy", `"n":1`), h.Begin("destroy", `"n":2`)} {
+			answer := w.NotRun(call.Wait())
+			w.Mentions(answer.Text(), "session", "gone")
+			w.Equal("isError", answer.Get("result", "isError"), "true")
+		}
+		w.Ran("destroy", 0)
+		w.Equal("the repeat", w.OK(h.Tool("destroy")).Text(), "ran destroy {}")
+	}, mcptest.WithSessions...)
+}
+
+func TestNoticeOfLostStateIsNotSpentOnACancelledCall(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Tool("write"))
+		w.Server.Expire()
+		w.Server.Next("read", mcptest.Serve, mcptest.Hang)
+		call := h.Begin("read")
+		w.Settle()
+		call.Cancel()
+		w.NotRun(h.Tool("destroy"))
+	})
+}
+
+func TestCookiesGoBack(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"by default": "replica=7", "unless turned off": ""}, func(w *world, want string) {
+		w.Config.NoCookies = want == ""
+		w.Server.Next("*", func(r *request) { r.SetHeader("Set-Cookie", "replica=7; Path=/"); mcptest.Serve(r) })
+		w.OK(w.Connect().Tool("write"))
+		for _, r := range w.Server.Seen("*")[1:] {
+			w.Equal(r.Name(), r.Header("Cookie"), want)
+		}
+	}, mcptest.Every...)
+}
