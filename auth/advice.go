@@ -10,7 +10,7 @@ import (
 //
 // It is also a Source without credentials. At the head of a Chain, it stands when no other source
 // has a remedy or better advice.
-type Advice string
+type Advice string //nolint:errname // it is a Source too
 
 func (a Advice) Error() string { return string(a) }
 

@@ -31,9 +31,9 @@ type credentialFlags struct {
 	files  *auth.File    // kept, because a pipe can be read only once
 	signIn *oauth.Source // set by source, unless OAuth is off
 
-	atTerminal bool      // a person is watching this command
-	keyboard   io.Reader // set by the login command
-	insist     bool      // likewise
+	// The login command sets these.
+	keyboard io.Reader
+	insist   bool
 }
 
 // credentialSetting is what the credential sources need from the rest of the command line.
@@ -70,8 +70,8 @@ func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
 	browser, _ := s.lookupEnv("BROWSER")
 	config.Server, config.Dir, config.Identity, config.Callback.Port = s.server, string(s.dir), f.identity(s.lookupEnv), s.callbackPort
 	config.Transport, config.Headers, config.Log = s.transport, slices.Clone(chain), s.log
-	config.Prompts, config.OpenBrowser, config.AtTerminal, config.Keyboard = s.stderr, oauth.Browser(browser), f.atTerminal, f.keyboard
-	config.Insist = f.insist
+	config.Prompts, config.OpenBrowser = s.stderr, oauth.Browser(browser)
+	config.AtTerminal, config.Keyboard, config.Insist = f.keyboard != nil, f.keyboard, f.insist
 	if f.signIn, err = oauth.New(config); err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ type loginCommand struct {
 }
 
 func (c *loginCommand) run(ctx context.Context, con *console) error {
-	c.atTerminal, c.keyboard, c.insist = true, con.stdin, !c.IfNeeded
+	c.keyboard, c.insist = con.stdin, !c.IfNeeded
 	config, err := c.configureAtTerminal(con)
 	if err != nil {
 		return err
