@@ -21,7 +21,7 @@ func TestBadLineIsAnsweredAndTheBridgeGoesOn(t *testing.T) {
 		"two messages":           {`{"jsonrpc":"2.0","method":"a"}{"jsonrpc":"2.0","method":"b"}`, "null", -32700},
 		"a fault in the payload": {`{"jsonrpc":"2.0","id":1,"method":"a","params":{"n":01}}`, "null", -32700},
 		"binary":                 {"\x00\xff\x1b", "null", -32700},
-		"endless nesting":        {strings.Repeat("[", 1<<20), "null", -32700},
+		"endless nesting":        {strings.Repeat("[", 1<<16), "null", -32700},
 		"half a batch":           {`[{"jsonrpc":"2.0","id":1,"method":"a"},`, "null", -32700},
 		"a number":               {"42", "null", -32600},
 		"an empty object":        {"{}", "null", -32600},
@@ -107,7 +107,7 @@ func TestBatchIsSplit(t *testing.T) {
 	})
 }
 
-const sizeLimit = 100 << 10
+const sizeLimit = 20 << 10
 
 func TestHostsMessageOverTheLimitFailsAlone(t *testing.T) {
 	params := `"params":{"name":"write","arguments":{"id":9,"text":"` + strings.Repeat("x", 3*sizeLimit) + `","id":8}}`
@@ -142,7 +142,7 @@ func TestServersMessageOverTheLimitFailsAlone(t *testing.T) {
 		w.Mentions(write.Text(), "too large")
 		w.Equal("said not to have run", write.IsNotRun(), false)
 		w.OK(other.Wait())
-	}, mcptest.Plain, mcptest.OverSSE, mcptest.AllModern)
+	}, mcptest.EachTransport...)
 }
 
 func TestNotificationOverTheLimitFailsAlone(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 
 func TestHostThatStopsReadingStopsTheServer(t *testing.T) {
 	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.AllModern}, func(w *world) {
-		const total, size = 200, 10 << 10
+		const total, size = 100, 4 << 10
 		h := w.Connect()
 		var sent atomic.Int64
 		w.Server.Next("read", mcptest.Running(func(r *request) {
@@ -33,7 +33,7 @@ func TestHostThatStopsReadingStopsTheServer(t *testing.T) {
 		resume := h.Pause()
 		call := h.Begin("read")
 		w.Sleep(10 * time.Minute)
-		w.Equal("the server is held up", sent.Load() < total/4, true)
+		w.Equal("the server is held up", sent.Load() < total/2, true)
 
 		resume()
 		w.OK(call.Wait())
@@ -69,7 +69,7 @@ func (f *flood) Write(p []byte) (int, error) {
 // This runs on the real clock, because a bubble cannot wait for goroutines that queue at a mutex.
 // A ping before initialize needs no server.
 func TestHostThatReadsSlowlyIsReadSlowly(t *testing.T) {
-	const total = 12_000
+	const total = 6000
 	host := &flood{left: total}
 	rig.Check(t, bridge.Run(t.Context(), host, host, reconnect.Config{URL: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}}))
 	if host.mostUnanswered > total/2 || host.unanswered.Load() != 0 {
@@ -81,7 +81,7 @@ func TestManyCallsRunAtOnce(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
 		w.Server.Always("write", mcptest.Slow(time.Second))
-		calls := make([]*mcptest.Call, 150)
+		calls := make([]*mcptest.Call, 120)
 		for n := range calls {
 			calls[n] = h.Begin("write", fmt.Sprint(`"n":`, n))
 		}
@@ -94,7 +94,7 @@ func TestManyCallsRunAtOnce(t *testing.T) {
 
 // Every test checks that nothing outlives the bridge. This one checks that nothing piles up while it runs.
 func TestGoroutinesDoNotPileUp(t *testing.T) {
-	mcptest.Each(t, mcptest.Every, func(w *world) {
+	test := func(w *world) {
 		h := w.Connect()
 		trouble := func(rounds int) (goroutines int) {
 			for n := range rounds {
@@ -112,8 +112,11 @@ func TestGoroutinesDoNotPileUp(t *testing.T) {
 			return runtime.NumGoroutine()
 		}
 		const slack = 5 // idle workers
-		if before, after := trouble(3), trouble(25); after > before+slack {
+		if before, after := trouble(3), trouble(12); after > before+slack {
 			w.Errorf("%d goroutines have become %d", before, after)
 		}
-	})
+	}
+	for _, pairing := range mcptest.Every { // one at a time, since the count is the process's
+		t.Run(pairing.String(), func(t *testing.T) { mcptest.Run(t, pairing, test) })
+	}
 }

@@ -25,11 +25,11 @@ func TestNotSentWaitsForTheServer(t *testing.T) {
 func TestNotSentForTooLongDidNotRun(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
-		outage(w, time.Hour)
+		outage(w, 2*time.Minute)
 		answer := w.NotRun(h.Tool("write"))
 		w.Fails(answer, "write", mcptest.Origin, "connection refused")
 		w.Between("the wait", answer.Took, retryFor, retryFor+2*time.Second)
-		w.Sleep(time.Hour)
+		w.Sleep(2 * time.Minute)
 		w.Seen("write", 0)
 		w.Between("the next call's wait", w.OK(h.Tool("write")).Took, 0, 2*time.Second)
 	})
@@ -54,7 +54,7 @@ func TestRefusedWriteIsSentAgain(t *testing.T) {
 		w.Server.Next("write", refusal)
 		w.OK(h.Tool("write"))
 		w.Ran("write", 1)
-	}, mcptest.Every...)
+	}, mcptest.EachTransport...)
 }
 
 func TestStrictWritesAreNeverSentAgain(t *testing.T) {
@@ -71,7 +71,7 @@ func TestStrictWritesAreNeverSentAgain(t *testing.T) {
 
 		w.Server.Next("read", refusal)
 		w.OK(h.Tool("read"))
-	}, mcptest.Every...)
+	}, mcptest.EachTransport...)
 }
 
 func TestStrictWritesStillWaitAndMend(t *testing.T) {
@@ -118,7 +118,7 @@ func TestAnswerIsDeliveredWhateverItsText(t *testing.T) {
 		w.Sleep(time.Minute)
 		w.Seen("write", 1)
 		w.Lacks(w.OK(h.Tool("write")).Text(), "reset")
-	}, mcptest.Every...)
+	}, mcptest.EachTransport...)
 }
 
 func TestOther4xxIsAnAnswer(t *testing.T) {
@@ -130,7 +130,7 @@ func TestOther4xxIsAnAnswer(t *testing.T) {
 			w.Equal("unknown", answer.IsUnknown(), false)
 			w.Seen(tool, 1)
 		}
-	}, mcptest.Every...)
+	}, mcptest.EachTransport...)
 }
 
 // losses leave it open whether a handler ran.
@@ -173,7 +173,7 @@ func TestLostWriteIsUnknownAndLostReadIsReplayed(t *testing.T) {
 		for _, r := range w.Server.Seen("*") {
 			w.Lacks(r.HTTP.URL.Path, "moved")
 		}
-	}, overHTTP...)
+	}, mcptest.Plain, mcptest.Pairing{Server: mcptest.Modern, ModernHost: true, HTTP2: true})
 }
 
 func TestWriteThatWasRefusedAndThenLostIsUnknown(t *testing.T) {

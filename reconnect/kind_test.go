@@ -82,7 +82,7 @@ func TestKindOfToolCall(t *testing.T) {
 			w.Unknown(answer)
 			w.Seen(c.tool, 1)
 		}
-	}, mcptest.Plain, mcptest.OverSSE, mcptest.AllModern)
+	}, mcptest.EachTransport...)
 }
 
 func TestBridgeFetchesAllPagesOfAnnotationsItself(t *testing.T) {

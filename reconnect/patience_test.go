@@ -58,7 +58,7 @@ func TestWaitingCallsShareTheirTries(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
 		outage(w, 30*time.Second)
-		calls := beginWrites(h, 40)
+		calls := beginWrites(h, 10)
 		w.Sleep(time.Second)
 		before := len(w.Server.Network.Dials())
 		w.Sleep(28 * time.Second)

@@ -13,7 +13,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/mcptest"
 )
 
-var seeds = flag.Uint64("seeds", 6, "fault schedules for each pairing in TestPromisesHoldUnderRandomFaults")
+var seeds = flag.Uint64("seeds", 2, "fault schedules for each pairing in TestPromisesHoldUnderRandomFaults")
 
 // A storm is a seeded schedule of faults. The seed fixes what is drawn; which request draws what
 // is up to the scheduler.

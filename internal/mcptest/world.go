@@ -51,6 +51,8 @@ var (
 	LegacyHosts = []Pairing{Plain, OverSSE, Translated}
 	// ModernServers are those whose server speaks 2026-07-28 only.
 	ModernServers = []Pairing{Translated, AllModern}
+	// EachTransport has every transport once, for long tables.
+	EachTransport = []Pairing{Plain, OverSSE, AllModern}
 	// Every transport with each host that it can serve.
 	Every = []Pairing{Plain, OverHTTP2, OverSSE, Translated, AllModern}
 )
@@ -95,11 +97,14 @@ func Run(t *testing.T, pairing Pairing, test func(*World)) {
 	})
 }
 
-// Each runs a test for every one of the pairings.
+// Each runs a test for every one of the pairings, in parallel.
 func Each(t *testing.T, pairings []Pairing, test func(*World)) {
 	t.Helper()
 	for _, pairing := range pairings {
-		t.Run(pairing.String(), func(t *testing.T) { Run(t, pairing, test) })
+		t.Run(pairing.String(), func(t *testing.T) {
+			t.Parallel()
+			Run(t, pairing, test)
+		})
 	}
 }
 
@@ -107,7 +112,10 @@ func Each(t *testing.T, pairings []Pairing, test func(*World)) {
 func Cases[T any](t *testing.T, cases map[string]T, test func(*World, T), pairings ...Pairing) {
 	t.Helper()
 	for name, value := range cases {
-		t.Run(name, func(t *testing.T) { Each(t, pairings, func(w *World) { test(w, value) }) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			Each(t, pairings, func(w *World) { test(w, value) })
+		})
 	}
 }
 
