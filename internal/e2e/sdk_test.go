@@ -49,7 +49,7 @@ func TestSDKSamplingElicitationAndRoots(t *testing.T) {
 }
 
 func TestSDKProgress(t *testing.T) {
-	eachSDKPairing(t, func(t *testing.T, client *sdkClient, server *sdkServer) {
+	eachSDKPairing(t, func(t *testing.T, client *sdkClient, _ *sdkServer) {
 		client.expect(client.send(client.context(), &mcp.CallToolParams{Name: "count", Meta: mcp.Meta{"progressToken": "mine"}}), "counted")
 		for want := 1.0; want <= 3; want++ {
 			if got := rig.Receive(t, "progress", client.progress); got != want {

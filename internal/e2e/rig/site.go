@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -19,6 +20,8 @@ var portsGiven sync.Map
 // lies below those that systems hand out, so it stays free while a server restarts.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
+	syscall.ForkLock.RLock() // a child that is forked during the probe would keep the port
+	defer syscall.ForkLock.RUnlock()
 	for range 100 {
 		address := "127.0.0.1:" + strconv.Itoa(12000+rand.N(20000))
 		if _, given := portsGiven.LoadOrStore(address, true); given {
@@ -47,8 +50,13 @@ func (s *Site) Serve(tb testing.TB, handler http.Handler) *Site {
 	if s.Address == "" {
 		s.Address = FreeAddress(tb)
 	}
-	listener, err := net.Listen("tcp", s.Address)
-	Check(tb, err)
+	var listener net.Listener
+	// A child that another test has just forked holds the last listener until it execs.
+	Eventually(tb, s.Address+" to be free", func() bool {
+		var err error
+		listener, err = net.Listen("tcp", s.Address)
+		return err == nil
+	})
 	if s.server == nil {
 		tb.Cleanup(s.Crash)
 	}
