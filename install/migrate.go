@@ -13,37 +13,65 @@ import (
 // launches mcp-remote in an unknown way or if check objects to the server that it would become.
 func (s System) Migrate(file File, command string, check func(Server) error) (*Change, error) {
 	return s.plan(file, func(c *Change, doc *document.Document) (*document.Document, error) {
-		var edits []document.Edit
+		var swaps []swap
 		for _, e := range file.allEntries(doc.Root) {
 			if !slices.ContainsFunc(e.words(), mentionsRemote().MatchString) || e.RunsTether(command) {
 				continue
 			}
-			server, swap, err := e.migrate(command)
+			server, edits, err := e.migrate(command)
 			if err == nil {
 				err = check(server)
 			}
-			if err != nil {
-				c.Skipped = append(c.Skipped, Skip{e.Name, err.Error()})
-				continue
-			}
-			edits = append(edits, swap...)
-			c.Old, c.New = append(c.Old, e.Server), append(c.New, server)
-			if !e.disabled {
-				c.Enabled = append(c.Enabled, server)
+			if !c.skips(e, err) {
+				swaps = append(swaps, swap{e, server, edits})
 			}
 		}
-		return doc.Apply(edits...)
+		edited, err := applySwaps(doc, swaps...)
+		if err != nil { // find the entries at fault, which takes a parse for each
+			swaps = slices.DeleteFunc(swaps, func(one swap) bool {
+				_, err := applySwaps(doc, one)
+				return c.skips(one.old, err)
+			})
+			edited, err = applySwaps(doc, swaps...)
+		}
+		for _, one := range swaps {
+			c.Old, c.New = append(c.Old, one.old.Server), append(c.New, one.new)
+			if !one.old.disabled {
+				c.Enabled = append(c.Enabled, one.new)
+			}
+		}
+		return edited, err
 	})
+}
+
+// A swap is the migration of one entry.
+type swap struct {
+	old   entry
+	new   Server
+	edits []document.Edit
+}
+
+func applySwaps(doc *document.Document, swaps ...swap) (*document.Document, error) {
+	var edits []document.Edit
+	for _, one := range swaps {
+		edits = append(edits, one.edits...)
+	}
+	return doc.Apply(edits...)
+}
+
+// skips lists an entry under Skipped, if there is a reason.
+func (c *Change) skips(e entry, reason error) bool {
+	if reason != nil {
+		c.Skipped = append(c.Skipped, Skip{e.Name, reason.Error()})
+	}
+	return reason != nil
 }
 
 var (
 	mentionsRemote = lazily(`(?:^|[\s/\\:="'])mcp-remote(?:$|[\s@"']|\.cmd|\.exe|[/\\]dist[/\\])`)
-	remotePackage  = lazily(`^(?:npm:)?mcp-remote(?:@[^\s:/]+)?$`)
-	remoteScript   = lazily(`bin[/\\]mcp-remote$|node_modules[/\\]mcp-remote[/\\]dist[/\\]proxy\.js$`)
-	cmdSyntax      = lazily(`%[A-Za-z_]\w{2,}%|\^`)
-	shellSyntax    = lazily("[\"'`$%^&|;<>()*\\\\]")
+	shellSyntax    = lazily("[\"'`$%^&|;<>(){}*~#\n\\\\]")
 
-	errUnknownLaunch = errors.New("its command is no known launcher of mcp-remote, but perhaps a shell, a container or a fork: change it by hand")
+	errUnknownLaunch = errors.New("its command is no known launcher of mcp-remote, but perhaps a shell, a container, a fork or a runner that loads more: change it by hand")
 )
 
 // migrate returns the edits that swap an entry's launcher, and the bridge's own command line.
@@ -91,61 +119,4 @@ func (e entry) migrateLine(command string) (Server, []document.Edit, error) {
 		args = document.Replace(e.args, document.NewStrings(server.Args...))
 	}
 	return server, []document.Edit{document.Replace(e.command, document.NewString(command)), args}, nil
-}
-
-// findLauncher returns the range of words that does nothing but start mcp-remote.
-// What stands before it has a purpose of its own, and stays.
-func findLauncher(words []string) (from, to int, found bool) {
-	if len(words) == 0 {
-		return 0, 0, false
-	}
-	from = 1
-	switch programName(words[0]) {
-	case "cmd":
-		for from < len(words) && len(words[from]) == len("/c") && words[from][0] == '/' {
-			from++
-		}
-		to, found = skipRunner(words, from)
-		if !slices.ContainsFunc(words, cmdSyntax().MatchString) {
-			from = 0 // cmd was there only because npx is a batch file
-		}
-		return from, to, found
-	case "env":
-		for from < len(words) && strings.Contains(words[from], "=") {
-			from++
-		}
-	default:
-		from = 0
-	}
-	to, found = skipRunner(words, from)
-	return from, to, found
-}
-
-// skipRunner returns the index of mcp-remote's first argument, if the words from start launch it.
-func skipRunner(words []string, start int) (int, bool) {
-	if start == len(words) {
-		return 0, false
-	}
-	switch programName(words[start]) {
-	case "mcp-remote":
-		return start + 1, true
-	case "npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun", "deno", "node":
-	default:
-		return 0, false
-	}
-	for i := start + 1; i < len(words); i++ {
-		switch word := words[i]; {
-		case slices.Contains([]string{"-p", "--package", "--registry", "--cache", "--prefix", "--loglevel", "--userconfig"}, word):
-			i++
-		case remotePackage().MatchString(word) || remoteScript().MatchString(word):
-			if i+1 < len(words) && words[i+1] == "--" {
-				i++
-			}
-			return i + 1, true
-		case strings.HasPrefix(word, "-"):
-		case !slices.Contains([]string{"dlx", "exec", "x", "run", "npx", "npx-cli.js"}, programName(word)):
-			return 0, false
-		}
-	}
-	return 0, false
 }

@@ -25,6 +25,7 @@ func TestMigrateKnowsEveryLauncher(t *testing.T) {
 		{"npx", "-p", "mcp-remote@latest", "mcp-remote"},
 		{"npx", "--package=mcp-remote", "--", "mcp-remote"},
 		{"npm", "exec", "--yes", "mcp-remote", "--"},
+		{"npx", "-p", "node@22", "--package=mcp-remote@1", "--registry=https://npm.example", "mcp-remote"},
 		{"bunx", "--bun", "mcp-remote"},
 		{"bun", "x", "mcp-remote"},
 		{"pnpm", "dlx", "mcp-remote"},
@@ -105,6 +106,15 @@ func TestMigrateKeepsEachShape(t *testing.T) {
 	}
 }
 
+func TestMigrateGoesOnPastAnAnchoredEntry(t *testing.T) {
+	const anchored = "extensions:\n  a: &a {cmd: mcp-remote, args: [U]}\n  b: {<<: *a}\n"
+	s, file := userFile(t, "goose", anchored+"  c: {cmd: mcp-remote, args: [U]}\n")
+	change := migrate(t, s, file)
+	if got := read(t, file.Path); got != anchored+`  c: {cmd: "`+tether+"\", args: [U]}\n" || len(change.Skipped) != 1 || len(change.New) != 1 {
+		t.Errorf("got %s, skipping %v", got, change.Skipped)
+	}
+}
+
 func TestMigrateLeavesTheRestAlone(t *testing.T) {
 	for content, reported := range map[string]bool{
 		entryFor("docker", "run", "-i", "node", "npx", "mcp-remote", "U"):      true,
@@ -112,6 +122,14 @@ func TestMigrateLeavesTheRestAlone(t *testing.T) {
 		entryFor("bash", "-c", "npx mcp-remote U --header \"A: $(pass a)\""):   true,
 		entryFor("npx", "-p", "mcp-remote@latest", "mcp-remote-client", "U"):   true,
 		entryFor("npx", "other-server", "mcp-remote", "U"):                     true,
+		entryFor("sh", "-c", "npx mcp-remote U --header-file ~/h"):             true,
+		entryFor("sh", "-c", "npx mcp-remote U # --debug"):                     true,
+		entryFor("sh", "-c", "npx mcp-remote U\necho a b"):                     true,
+		entryFor("npx", "-p", "@fork/mcp-remote", "mcp-remote", "U"):           true,
+		entryFor("npx", "--package=github:a/fork", "mcp-remote", "U"):          true,
+		entryFor("node", "--env-file=.env", "/bin/mcp-remote", "U"):            true,
+		entryFor("deno", "run", "--env", "npm:mcp-remote", "U"):                true,
+		entryFor("npx", "--node-options=--require=a.js", "mcp-remote", "U"):    true,
 		entryFor("npx", "mcp-remote"):                                          true,
 		entryFor("npx", "mcp-remote", "U", "--objectionable"):                  true,
 		entryFor("npx", "mcp-remote-desktop", "U"):                             false,
