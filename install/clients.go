@@ -16,12 +16,15 @@ import (
 //
 // Its paths are templates. "~" is the home folder and "$NAME" a variable; $apps is the system's
 // folder for application settings, and $xdg is ~/.config or, outside Windows, XDG_CONFIG_HOME.
+// $omp and $ompProfile are the names of oh-my-pi's folder and of its profile, unless that is the default.
 // Of alternatives between "|", the first whose variable is set counts. "*" matches within one
 // name. "windows:", "unix:", "darwin:" or "linux:" in front limits a path to those systems. The
 // syntax of a file follows from its extension.
 type Client struct {
 	ID    string // as given to --client
 	Title string
+	// Caveat is what a person should know once the host's file has changed, if anything.
+	Caveat string
 
 	// user lists the places of the user's file, best first. A new entry goes to the first that
 	// exists, else the first whose folder exists, else the first that is not marked with "?".
@@ -36,6 +39,10 @@ type Client struct {
 	hides string
 	// reserved are entry names that the host keeps for itself.
 	reserved []string
+	// variables is how the host refers to an environment variable, if it is known to fill any in.
+	variables string
+	// interprets is a pattern for the values in an entry's environment that the host changes or runs.
+	interprets string
 
 	layout layout
 	// newer is used in place of layout in a file that already has its shape.
@@ -55,6 +62,7 @@ type node = document.Node
 
 // Clients returns the known hosts. To add one, add a row.
 func Clients() []Client {
+	const bareVariable = `\$\w`
 	stdio := member("type", "stdio")
 	plain := under("mcpServers")
 	typed := under("mcpServers", stdio)
@@ -64,28 +72,28 @@ func Clients() []Client {
 		{ID: "claude-desktop", Title: "Claude Desktop", layout: plain, user: []string{
 			"windows:?$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
 			"$apps/Claude/claude_desktop_config.json",
-		}},
+		}, Caveat: "Claude Desktop may undo this while it runs. If it does, quit it and run this command again."},
 		{
-			ID: "claude-code", Title: "Claude Code", layout: typed, newer: bare(typed),
+			ID: "claude-code", Title: "Claude Code", variables: shellStyle, layout: typed, newer: bare(typed),
 			user: []string{"$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json"}, project: []string{".mcp.json"},
 			sign: "~/.claude", reserved: []string{"workspace", "claude-in-chrome", "computer-use"},
 		},
 		{
-			ID: "vscode", Title: "VS Code", layout: vscode,
+			ID: "vscode", Title: "VS Code", variables: vscodeStyle, layout: vscode,
 			user: []string{"$apps/Code/User/mcp.json"}, project: []string{".vscode/mcp.json"},
 			others: []string{"$apps/Code/User/profiles/*/mcp.json"},
 		},
 		{
-			ID: "vscode-insiders", Title: "VS Code Insiders", layout: vscode,
+			ID: "vscode-insiders", Title: "VS Code Insiders", variables: vscodeStyle, layout: vscode,
 			user: []string{"$apps/Code - Insiders/User/mcp.json"}, project: []string{".vscode/mcp.json"},
 			others: []string{"$apps/Code - Insiders/User/profiles/*/mcp.json"},
 		},
 		{
-			ID: "cursor", Title: "Cursor", layout: plain,
+			ID: "cursor", Title: "Cursor", variables: vscodeStyle, layout: plain,
 			user: []string{"~/.cursor/mcp.json"}, project: []string{".cursor/mcp.json"},
 		},
 		{
-			ID: "windsurf", Title: "Windsurf", layout: plain,
+			ID: "windsurf", Title: "Windsurf", variables: vscodeStyle, layout: plain,
 			user:   []string{"windows:?$apps/devin/mcp_config.json", "unix:?$xdg/devin/mcp_config.json", "~/.codeium/windsurf/mcp_config.json"},
 			others: []string{"~/.codeium/mcp_config.json"},
 		},
@@ -105,25 +113,29 @@ func Clients() []Client {
 			},
 		},
 		// Without a timeout, Cline's CLI allows a server 3 seconds to start.
-		{ID: "cline", Title: "Cline", layout: under("mcpServers", document.NewLiteral(60).As("timeout")), sign: "~/.cline", user: []string{
-			"$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/settings/cline_mcp_settings.json|" +
-				"$CLINE_DIR/data/settings/cline_mcp_settings.json|~/.cline/data/settings/cline_mcp_settings.json",
-			"?$apps/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
-		}},
+		{
+			ID: "cline", Title: "Cline", variables: vscodeStyle, sign: "~/.cline",
+			layout: under("mcpServers", document.NewLiteral(60).As("timeout")),
+			user: []string{
+				"$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/settings/cline_mcp_settings.json|" +
+					"$CLINE_DIR/data/settings/cline_mcp_settings.json|~/.cline/data/settings/cline_mcp_settings.json",
+				"?$apps/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+			},
+		},
 		{
 			ID: "codex", Title: "Codex", layout: layout{key: []string{"mcp_servers"}, entry: codexEntry},
 			user: []string{"$CODEX_HOME/config.toml|~/.codex/config.toml"}, project: []string{".codex/config.toml"},
 		},
 		{
-			ID: "gemini", Title: "Gemini CLI", layout: plain,
+			ID: "gemini", Title: "Gemini CLI", variables: shellStyle, interprets: bareVariable, layout: plain,
 			user: []string{"$GEMINI_CLI_HOME/.gemini/settings.json|~/.gemini/settings.json"}, project: []string{".gemini/settings.json"},
 		},
 		{
-			ID: "copilot", Title: "Copilot CLI", layout: copilot, newer: bare(copilot),
+			ID: "copilot", Title: "Copilot CLI", variables: shellStyle, interprets: bareVariable, layout: copilot, newer: bare(copilot),
 			user: []string{"$COPILOT_HOME/mcp-config.json|~/.copilot/mcp-config.json"}, project: []string{".mcp.json", ".github/mcp.json"},
 		},
 		{
-			ID: "opencode", Title: "opencode", layout: opencodeLayout("enabled", true, "mcp"),
+			ID: "opencode", Title: "opencode", variables: opencodeStyle, layout: opencodeLayout("enabled", true, "mcp"),
 			newer:   new(opencodeLayout("disabled", false, "mcp", "servers")),
 			user:    []string{"$xdg/opencode/opencode.json", "$xdg/opencode/opencode.jsonc"},
 			project: []string{"opencode.json", "opencode.jsonc"},
@@ -134,13 +146,13 @@ func Clients() []Client {
 			"unix:$GOOSE_PATH_ROOT/config/config.yaml|$xdg/goose/config.yaml",
 		}},
 		{
-			ID: "oh-my-pi", Title: "oh-my-pi", layout: typed, sign: "~/.omp",
-			user:    []string{"~/.omp/profiles/$OMP_PROFILE/agent/mcp.json|$PI_CODING_AGENT_DIR/mcp.json|~/.omp/agent/mcp.json"},
+			ID: "oh-my-pi", Title: "oh-my-pi", variables: shellStyle, interprets: "^!", layout: typed, sign: "~/$omp",
+			user:    []string{"~/$omp/profiles/$ompProfile/agent/mcp.json|$PI_CODING_AGENT_DIR/mcp.json|~/$omp/agent/mcp.json"},
 			project: []string{".omp/mcp.json"},
-			others:  []string{"~/.omp/profiles/*/agent/mcp.json"},
+			others:  []string{"~/$omp/profiles/*/agent/mcp.json"},
 		},
 		{
-			ID: "kiro", Title: "Kiro", layout: plain, sign: "~/.kiro",
+			ID: "kiro", Title: "Kiro", variables: shellStyle, layout: plain, sign: "~/.kiro",
 			user: []string{"~/.kiro/settings/mcp.json"}, project: []string{".kiro/settings/mcp.json"},
 		},
 		{

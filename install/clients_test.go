@@ -102,6 +102,21 @@ func TestTargetFollowsVariablesAndExistingFiles(t *testing.T) {
 	}
 }
 
+func TestTargetFollowsOhMyPisProfiles(t *testing.T) {
+	for want, env := range map[string]map[string]string{
+		".omp/agent":            {"OMP_PROFILE": "default"},
+		".omp/profiles/a/agent": {"PI_PROFILE": "a"},
+		".pi/profiles/b/agent":  {"PI_CONFIG_DIR": ".pi", "OMP_PROFILE": "b", "PI_PROFILE": "a"},
+		".pi/agent":             {"PI_CONFIG_DIR": ".pi"},
+	} {
+		s := scratch(t, "linux", nil)
+		s.Getenv = func(name string) string { return env[name] }
+		if file, _ := s.Target(client("oh-my-pi"), false); file.Path != filepath.Join(s.Home, want, "mcp.json") {
+			t.Errorf("%v: got %s, want it in %s", env, file.Path, want)
+		}
+	}
+}
+
 func TestDetect(t *testing.T) {
 	s := scratch(t, "darwin", nil)
 	for _, path := range []string{".claude/x", ".cursor/x", "Library/Application Support/Code/User/x", ".config/x"} {

@@ -146,12 +146,15 @@ func (l layout) add(doc *document.Document, server Server) (*document.Document, 
 
 // Snippet returns a config that holds only the server, for pasting into a host's file.
 // The zero Client gives the JSON that most hosts read.
-func Snippet(client Client, server Server) (string, error) {
+func Snippet(client Client, server Server) (_ string, err error) {
 	file := File{Client: client}
 	if client.ID == "" {
 		file.Client.layout = under("mcpServers")
 	} else {
 		file.Path = client.user[0]
+		if server, err = client.adapt(server); err != nil {
+			return "", err
+		}
 	}
 	doc, err := document.Parse(file.syntax(), nil)
 	if err == nil {

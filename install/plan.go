@@ -25,6 +25,10 @@ func (s System) Install(file File, server Server) (*Change, error) {
 		return nil, fmt.Errorf("%s would stop reading %s if %s were created: convert it in %[1]s first, or use --project",
 			file.Client.Title, hidden, filepath.Base(file.Path))
 	}
+	server, err := file.Client.adapt(server)
+	if err != nil {
+		return nil, err
+	}
 	return s.plan(file, func(c *Change, doc *document.Document) (*document.Document, error) {
 		layout := file.layoutOf(doc.Root)
 		existing := named(server.Name, doc.Root.Get(layout.key...))
@@ -39,6 +43,9 @@ func (s System) Install(file File, server Server) (*Change, error) {
 		}
 		old := existing[len(existing)-1]
 		if old.RunsLike(server) {
+			if !old.disabled {
+				c.Enabled = []Server{server}
+			}
 			return doc, nil
 		}
 		c.Old, c.New = []Server{old.Server}, []Server{server}

@@ -22,19 +22,34 @@ func (s System) ForUser(server Server) Server {
 	}
 	for _, name := range []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "MCP_TETHER_HOME"} {
 		if value := s.Getenv(name); value != "" {
-			env[name] = s.absolute(value)
+			env[name] = s.Absolute(value)
 		}
+	}
+	if account := s.Getenv("MCP_REMOTE_CONFIG_DIR"); account != "" {
+		env["MCP_REMOTE_CONFIG_DIR"] = account // sign-ins are kept apart by its spelling
 	}
 	maps.Copy(env, server.Env)
 
 	args := slices.Clone(server.Args)
 	server.flags(func(i int, flag, value string) {
 		if path, found := pathIn(flag, value); found {
-			args[i] = strings.TrimSuffix(args[i], path) + s.absolute(path)
+			args[i] = strings.TrimSuffix(args[i], path) + s.Absolute(path)
+		} else if flag == "--header-command" && relativeProgram().MatchString(value) {
+			args[i] = strings.TrimSuffix(args[i], value) + s.quotedProject() + string(filepath.Separator) + value
 		}
 	})
 	server.Args, server.Env = args, env
 	return server
+}
+
+var relativeProgram = lazily(`^\.\.?[/\\]`)
+
+// quotedProject is the project's folder as the shell of --header-command reads it.
+func (s System) quotedProject() string {
+	if s.OS == "windows" {
+		return `"` + s.Project + `"`
+	}
+	return "'" + strings.ReplaceAll(s.Project, "'", `'\''`) + "'"
 }
 
 // pathIn returns the file that a flag's value names, if it names one.
@@ -48,7 +63,8 @@ func pathIn(flag, value string) (path string, found bool) {
 	return value, strings.HasSuffix(flag, "-file")
 }
 
-func (s System) absolute(path string) string {
+// Absolute makes a path independent of the working folder, unless it holds a placeholder.
+func (s System) Absolute(path string) string {
 	switch {
 	case filepath.IsAbs(path) || placeholder().MatchString(path):
 		return path

@@ -148,7 +148,7 @@ func TestInstallThenUninstallRestoresTheBytes(t *testing.T) {
 func roundTrip(t *testing.T, s *scribe, system System, file File, original string) {
 	server := example()
 	server.Name = s.pick("notes", "no", "1-a")
-	server.Args = append(server.Args, s.pick(`C:\a "b"`, "# ${A}: 'é' 😀", "\n\t\u2028\x7f", "", "true"))
+	server.Args = append(server.Args, s.pick(`C:\a "b"`, "# ${input:a}: 'é' 😀", "\n\t\u2028\x7f", "", "true"))
 	server.Env = map[string]string{s.pick("A", "a.b", "ON"): s.pick("1", "x y")}
 	install(t, system, file, server)
 

@@ -2,6 +2,7 @@ package install
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,8 +21,12 @@ var (
 	spelledOut = lazily(`(?i)\b(?:bearer|basic)\s+([\w.~+/=-]{4,})|secret\\?"\s*:\s*\\?"([^"\\]+)`)
 	userInfo   = lazily(`^(?:\w+://)?([^/@\s]+)@`)
 	parameter  = lazily(`(?:^|[?&;#])([\w.\[\]-]+)=([^&#]+)`)
-	longWord   = lazily(`[A-Za-z0-9_-]{20,}`)
-	mixedRun   = lazily(`[0-9][A-Za-z]+[0-9]|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
+	// setting matches a name and its value, quoted or not, and option a flag and the string after it.
+	setting  = lazily(`([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^"'\s,&{}\[\]][^"'\n,&{}\[\]]*))`)
+	option   = lazily(`["'](--?[\w-]+)["']\s*,\s*["']([^-"'][^"']*)`)
+	anyURL   = lazily(`\w+://[^\s"']+`)
+	longWord = lazily(`[A-Za-z0-9_-]{20,}`)
+	mixedRun = lazily(`[0-9][A-Za-z]+[0-9]|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
 )
 
 // secrets finds credentials by where they stand, what they are called, and how random they look.
@@ -62,18 +67,36 @@ func (s Server) secrets() []secret {
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		value := literalPart(s.Env[name])
 		found.login("the variable "+name, value)
-		if !strings.HasPrefix(value, "/") && !strings.Contains(value, `\`) {
+		if strings.HasPrefix(value, "/") || strings.Contains(value, `\`) { // a path, or base64
+			found.random("the variable "+name, value)
+		} else {
 			found.named("the variable "+name, name, value)
 		}
 	}
 	return found
 }
 
+// secretsIn finds credentials in lines of any config syntax, whatever they belong to.
+func secretsIn(lines string) []secret {
+	var found finder
+	lines = literalPart(lines)
+	for _, pattern := range []*regexp.Regexp{setting(), option()} {
+		for _, parts := range pattern.FindAllStringSubmatch(lines, -1) {
+			found.named("", parts[1], strings.TrimSpace(strings.Join(parts[2:], "")))
+		}
+	}
+	for _, address := range anyURL().FindAllString(lines, -1) {
+		found.inURL("", address)
+	}
+	found.spelledOut("", lines)
+	return found
+}
+
 // literalPart puts a NUL in the place of each placeholder, or else its default, which is literal too.
 func literalPart(value string) string {
 	return placeholder().ReplaceAllStringFunc(value, func(found string) string {
-		if parts := variable().FindStringSubmatch(found); parts != nil && parts[2] != "" {
-			return parts[2]
+		if _, fallback := variableIn(found); fallback != "" {
+			return fallback
 		}
 		return "\x00"
 	})

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,14 +24,7 @@ func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-var (
-	entryName = lazily(`^[A-Za-z0-9_-]+$`)
-	// placeholder matches what the bridge or some host fills in: ${NAME}, ${env:NAME},
-	// ${input:id}, ${{ secrets.NAME }}, {env:NAME} and {file:path}.
-	placeholder = lazily(`\$\{\{[^}]*\}\}|\$\{[^}]+\}|\{(?:env|file):[^}]+\}`)
-	// variable matches the placeholders that stand for an environment variable, with any default.
-	variable = lazily(`^(?:\$\{(?:env:)?|\{env:)(\w+)(?::-(.*))?\}$`)
-)
+var entryName = lazily(`^[A-Za-z0-9_-]+$`)
 
 // Check reports what would keep a host from accepting the entry.
 func (s Server) Check() error {
@@ -52,51 +44,6 @@ func (s Server) words() []string { return append([]string{s.Command}, s.Args...)
 // RunsLike reports whether two servers have the same command, arguments and variables.
 func (s Server) RunsLike(other Server) bool {
 	return slices.Equal(s.words(), other.words()) && maps.Equal(s.Env, other.Env)
-}
-
-// Inherited names the variables that the arguments refer to and the entry does not set.
-// The bridge gets them only from a host that has them and passes them on.
-func (s Server) Inherited() []string {
-	var names []string
-	for _, found := range placeholder().FindAllString(strings.Join(s.Args, "\n"), -1) {
-		if parts := variable().FindStringSubmatch(found); parts != nil {
-			if _, set := s.Env[parts[1]]; !set && !slices.Contains(names, parts[1]) {
-				names = append(names, parts[1])
-			}
-		}
-	}
-	return names
-}
-
-// Resolve fills in the placeholders as a host would, and returns those that have no value here.
-// Those that the bridge expands itself stay, which keeps their values out of the process list.
-// The result is for running, never for writing to a file.
-func (s Server) Resolve(getenv func(string) string) (resolved Server, unknown []string) {
-	resolved = Server{Name: s.Name, Command: s.Command, Args: slices.Clone(s.Args), Env: map[string]string{}}
-	fill := func(written string, own map[string]string, bridgeExpands bool) string {
-		return placeholder().ReplaceAllStringFunc(written, func(found string) string {
-			var name, value string
-			if parts := variable().FindStringSubmatch(found); parts != nil {
-				name, value = parts[1], cmp.Or(own[parts[1]], getenv(parts[1]), parts[2])
-			}
-			if value == "" {
-				unknown = append(unknown, found)
-			}
-			if value == "" || bridgeExpands && found == "${"+name+"}" {
-				return found
-			}
-			return value
-		})
-	}
-	for name, value := range s.Env {
-		resolved.Env[name] = fill(value, nil, false)
-	}
-	s.flags(func(i int, flag, _ string) {
-		expands := slices.Contains([]string{"--header", "--static-oauth-client-info", "--idp-client-secret"}, flag)
-		resolved.Args[i] = fill(s.Args[i], resolved.Env, expands)
-	})
-	slices.Sort(unknown)
-	return resolved, slices.Compact(unknown)
 }
 
 // flags yields each argument with the flag that it is the value of, if any.

@@ -2,6 +2,7 @@ package install
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -37,6 +38,7 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		"https://me:hunter2@a.example",
 		"https://a.example/s/hunter2ZjQ4NzA5YjMtYWJj/mcp",
 		"env API_TOKEN=hunter2",
+		"env AWS_SECRET_ACCESS_KEY=/hunter2ZjQ4NzA5YjMtYWJj",
 		"env HTTPS_PROXY=http://me:hunter2@proxy.example",
 	} {
 		if err := try(line); err == nil || strings.Contains(err.Error(), "hunter2") {
@@ -61,7 +63,7 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 func TestForUserCarriesTheShellsSettings(t *testing.T) {
 	s := scratch(t, "linux", nil)
 	s.Getenv = func(name string) string {
-		return map[string]string{"https_proxy": "http://p", "NO_PROXY": "a", "no_proxy": "b", "SSL_CERT_FILE": "ca.pem", "TOKEN": "x"}[name]
+		return map[string]string{"https_proxy": "http://p", "NO_PROXY": "a", "no_proxy": "b", "SSL_CERT_FILE": "ca.pem", "MCP_REMOTE_CONFIG_DIR": "work", "TOKEN": "x"}[name]
 	}
 	got := s.ForUser(Server{
 		Args: []string{"U", "--header-file", "h.txt", "--ca-file=~/ca.pem", "--static-oauth-client-info", "@c.json", "--client-key", "${userHome}/k"},
@@ -70,17 +72,57 @@ func TestForUserCarriesTheShellsSettings(t *testing.T) {
 	in := func(name string) string { return filepath.Join(s.Project, name) }
 	want := Server{
 		Args: []string{"U", "--header-file", in("h.txt"), "--ca-file=" + filepath.Join(s.Home, "ca.pem"), "--static-oauth-client-info", "@" + in("c.json"), "--client-key", "${userHome}/k"},
-		Env:  map[string]string{"https_proxy": "http://p", "NO_PROXY": "mine", "SSL_CERT_FILE": in("ca.pem")},
+		Env:  map[string]string{"https_proxy": "http://p", "NO_PROXY": "mine", "SSL_CERT_FILE": in("ca.pem"), "MCP_REMOTE_CONFIG_DIR": "work"},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }
 
+func TestForUserFindsARelativeHeaderCommand(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the script needs sh")
+	}
+	s := scratch(t, "linux", nil)
+	s.Project = filepath.Join(s.Project, "it's $here")
+	write(t, filepath.Join(s.Project, "token"), "#!/bin/sh\necho got $1")
+	must(t, os.Chmod(filepath.Join(s.Project, "token"), 0o700))
+	command := s.ForUser(Server{Args: []string{"--header-command", "./token it"}}).Args[1]
+	if out, err := exec.CommandContext(t.Context(), "sh", "-c", command).Output(); string(out) != "got it\n" {
+		t.Errorf("%s printed %q (%v)", command, out, err)
+	}
+}
+
+func TestPlaceholdersAreWrittenAsTheHostReadsThem(t *testing.T) {
+	for _, c := range []struct{ id, args, env, want string }{
+		{"claude-code", "U?${env:A}&${B:-b}", "{env:C}", "U?${A}&${B:-b} ${C}"},
+		{"vscode", "U?${A} --header A:${A} --ca-file ${userHome}/${input:a}", "${C}", "U?${env:A} --header A:${A} --ca-file ${userHome}/${input:a} ${env:C}"},
+		{"cursor", "U --header A:${env:A}", "$c", "U --header A:${env:A} $c"},
+		{"opencode", "U?${env:A}", "${C}", "U?{env:A} {env:C}"},
+		{"codex", "U --header A:${env:A}${V} --header-command=${B:-b}", "v", "U --header A:${A}${V} --header-command=${B:-b} v"},
+		{"claude-desktop", "U?${A}", "v", "Claude Desktop is not known to fill in ${A}"},
+		{"codex", "U", "${C}", "Codex is not known to fill in ${C}"},
+		{"cursor", "U --header A:${A:-a}", "v", "Cursor is not known to fill in a default for ${A}"},
+		{"claude-code", "U?${V}", "v", "hosts do not take ${V} from the entry's own variables"},
+		{"gemini", "U", "http://me:pa$word@proxy", "Gemini CLI would not take the value of V literally"},
+		{"oh-my-pi", "U", "!boom", "oh-my-pi would not take the value of V literally"},
+	} {
+		s, file := userFile(t, c.id, "")
+		change, err := s.Install(file, Server{Name: "a", Command: tether, Args: strings.Fields(c.args), Env: map[string]string{"V": c.env}})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), c.want) {
+				t.Errorf("%s, %s: got %v, want %s", c.id, c.args, err, c.want)
+			}
+		} else if got := strings.Join(append(change.New[0].Args, change.New[0].Env["V"]), " "); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.id, got, c.want)
+		}
+	}
+}
+
 func TestResolve(t *testing.T) {
-	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D}", "--header", "${A} ${env:B}"}, Env: map[string]string{"A": "a${B}"}}
+	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D} ${userHome}", "--header", "${A} ${env:B}"}, Env: map[string]string{"A": "a${B}"}}
 	resolved, unknown := server.Resolve(func(name string) string { return map[string]string{"B": "b"}[name] })
-	if resolved.Args[0] != "ab b b c" || resolved.Args[3] != "${A} b" || strings.Join(unknown, " ") != "${D} ${input:key}" {
+	if resolved.Args[0] != "ab b b c" || resolved.Args[3] != "${A} b" || strings.Join(unknown, " ") != "${D} ${input:key} ${userHome}" {
 		t.Errorf("got %q, and unknown %q", resolved.Args, unknown)
 	}
 	if got := strings.Join(server.Inherited(), " "); got != "B C D" {

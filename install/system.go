@@ -184,6 +184,13 @@ func (s System) variable(name string) string {
 		return filepath.Join(s.Home, ".config")
 	case name == "apps" || name == "xdg":
 		return cmp.Or(s.Getenv("XDG_CONFIG_HOME"), filepath.Join(s.Home, ".config"))
+	case name == "omp":
+		return cmp.Or(s.Getenv("PI_CONFIG_DIR"), ".omp")
+	case name == "ompProfile":
+		if profile := cmp.Or(s.Getenv("OMP_PROFILE"), s.Getenv("PI_PROFILE")); profile != "default" {
+			return profile
+		}
+		return ""
 	}
 	return s.Getenv(name)
 }

@@ -62,7 +62,7 @@ func (c *installCommand) run(ctx context.Context, con *console) error {
 		return editor.outcome()
 	}
 	if !c.Offline {
-		if err := editor.signIn(ctx, server); err != nil {
+		if err := editor.signIn(ctx, server, c.Project); err != nil {
 			return fmt.Errorf("nothing was installed, since %w; --offline installs without connecting", err)
 		}
 	}
@@ -153,7 +153,11 @@ func (c *installCommand) plan(ctx context.Context, editor *configEditor, clients
 	var planned []string
 	for _, client := range clients {
 		file, err := editor.system.Target(client, c.Project)
-		if editor.failed(err) || slices.Contains(planned, file.Path) {
+		if editor.failed(err) {
+			continue
+		}
+		if slices.Contains(planned, file.Path) {
+			editor.sayf("%s reads the same file (%s).", client.Title, file.Path)
 			continue
 		}
 		planned = append(planned, file.Path)
@@ -161,9 +165,12 @@ func (c *installCommand) plan(ctx context.Context, editor *configEditor, clients
 		if editor.failed(err) {
 			continue
 		}
-		if change.Empty() {
+		switch {
+		case change.Empty() && len(change.Enabled) == 0:
+			editor.sayf("%s already has %s, but it is switched off there (%s).", client.Title, server.Name, file.Path)
+		case change.Empty():
 			editor.sayf("%s already has %s (%s).", client.Title, server.Name, file.Path)
-		} else if c.DryRun || len(change.Old) > 0 {
+		case c.DryRun || len(change.Old) > 0:
 			editor.show(change)
 		}
 		if len(change.Old) == 0 || c.DryRun || c.Yes || editor.confirm(ctx, "replace the other "+server.Name+" in "+client.Title) {

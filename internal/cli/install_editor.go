@@ -51,8 +51,8 @@ func (e *configEditor) command(shared bool) string {
 	if shared {
 		return cmp.Or(e.given, install.Program)
 	}
-	if strings.HasPrefix(e.given, ".") {
-		return filepath.Join(e.system.Project, e.given) // hosts start it in another folder
+	if filepath.Dir(e.given) != "." || strings.HasPrefix(e.given, ".") {
+		return e.system.Absolute(e.given) // hosts start it in another folder
 	}
 	return cmp.Or(e.given, install.StableCommand(e.executable))
 }
@@ -143,6 +143,9 @@ func (e *configEditor) conclude() error {
 	for _, change := range e.applied {
 		if !slices.Contains(hosts, change.File.Client.Title) {
 			hosts = append(hosts, change.File.Client.Title)
+			if caveat := change.File.Client.Caveat; caveat != "" {
+				e.sayf("%s", caveat)
+			}
 		}
 		if len(change.New) > 0 && !slices.Contains(commands, change.New[0].Command) {
 			commands = append(commands, change.New[0].Command)

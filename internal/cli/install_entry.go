@@ -50,7 +50,7 @@ func (e *configEditor) checkFlags(server install.Server, thorough bool) error {
 
 // signIn connects as the entry will, which also fills the remembered lists. It takes a process
 // of its own, because Go reads proxy and CA variables once and each entry has its own.
-func (e *configEditor) signIn(ctx context.Context, server install.Server) error {
+func (e *configEditor) signIn(ctx context.Context, server install.Server, inProject bool) error {
 	server, unknown := server.Resolve(e.con.getenv)
 	if len(unknown) > 0 {
 		return fmt.Errorf("it cannot connect from here without a value for %s", strings.Join(unknown, ", "))
@@ -58,6 +58,10 @@ func (e *configEditor) signIn(ctx context.Context, server install.Server) error 
 	e.sayf("Connecting to %s...", server.Name)
 	login := exec.CommandContext(ctx, e.executable, append([]string{"login", "--if-needed"}, server.Args...)...)
 	login.Stdin, login.Stdout, login.Stderr, login.Env = e.con.stdin, e.con.stdout, e.con.stderr, os.Environ()
+	if !inProject {
+		// What works only in this folder would fail in the host.
+		login.Dir, login.Env = string(os.PathSeparator), append(login.Env, "MCP_TETHER_HOME="+e.system.Absolute(e.system.StateDir))
+	}
 	for name, value := range server.Env {
 		login.Env = append(login.Env, name+"="+value)
 	}

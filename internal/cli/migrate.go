@@ -81,7 +81,7 @@ func signInToEach(ctx context.Context, editor *configEditor, changes []*install.
 			// Anyone may have written a project's file, and its flags can run a command or send a variable away.
 			if change.File.Shared {
 				editor.sayf("%s is from a project's file, so it will sign in when the host starts it.", server.Name)
-			} else if err := editor.signIn(ctx, server); err != nil {
+			} else if err := editor.signIn(ctx, server, false); err != nil {
 				editor.sayf("%s is migrated, but %v. It will try again when the host starts it.", server.Name, err)
 			}
 		}

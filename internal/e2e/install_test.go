@@ -120,18 +120,19 @@ func TestInstallWritesNothingUnlessAllIsWell(t *testing.T) {
 		code  int
 		words []string
 	}{
-		"no client and no terminal": {"a URL --offline", 2, []string{"cursor", "--client"}},
-		"an unknown client":         {"a URL --client emacs", 2, []string{"emacs", "claude-desktop"}},
-		"the URL first":             {"URL a --client cursor", 2, []string{"name comes first"}},
-		"a bad bridge flag":         {"a URL --client cursor --offline -- --retry-for soon", 2, []string{"--retry-for"}},
-		"a bad header":              {"a URL --client cursor --offline -- --header ${UNSET}", 2, []string{"--header"}},
-		"a missing file":            {"a URL --client cursor --offline -- --ca-file none.pem", 2, []string{"none.pem"}},
-		"a server that is away":     {"a URL --client cursor -- --retry-for 0.1", 1, []string{"cannot connect", "--offline"}},
-		"a host's own placeholder":  {"a URL --client cursor -- --header A:${input:key}", 1, []string{"${input:key}", "--offline"}},
-		"another entry of the name": {"taken URL --client cursor --offline", 1, []string{"--yes", "other"}},
-		"a secret for a project":    {"a URL --client cursor --project --offline -- --header X-Key:k3y", 1, []string{"secret", "X-Key"}},
-		"a dry run":                 {"a URL --client cursor --dry-run", 0, []string{"\n+", away}},
-		"a snippet":                 {"a URL --client codex --print", 0, []string{"[mcp_servers.a]", away}},
+		"no client and no terminal":  {"a URL --offline", 2, []string{"cursor", "--client"}},
+		"an unknown client":          {"a URL --client emacs", 2, []string{"emacs", "claude-desktop"}},
+		"the URL first":              {"URL a --client cursor", 2, []string{"name comes first"}},
+		"a bad bridge flag":          {"a URL --client cursor --offline -- --retry-for soon", 2, []string{"--retry-for"}},
+		"a bad header":               {"a URL --client cursor --offline -- --header ${UNSET}", 2, []string{"--header"}},
+		"a missing file":             {"a URL --client cursor --offline -- --ca-file none.pem", 2, []string{"none.pem"}},
+		"a server that is away":      {"a URL --client cursor -- --retry-for 0.1", 1, []string{"cannot connect", "--offline"}},
+		"a host's own placeholder":   {"a URL --client cursor -- --header A:${input:key}", 1, []string{"${input:key}", "--offline"}},
+		"another entry of the name":  {"taken URL --client cursor --offline", 1, []string{"--yes", "other"}},
+		"a secret for a project":     {"a URL --client cursor --project --offline -- --header X-Key:k3y", 1, []string{"secret", "X-Key"}},
+		"a placeholder nobody fills": {"a URL?k=${K} --client claude-desktop --offline", 1, []string{"Claude Desktop", "${K}"}},
+		"a dry run":                  {"a URL --client cursor --dry-run", 0, []string{"\n+", away}},
+		"a snippet":                  {"a URL --client codex --print", 0, []string{"[mcp_servers.a]", away}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -147,7 +148,7 @@ func TestInstallGoesOnPastABrokenFile(t *testing.T) {
 	home := rig.NewHome(t)
 	broken := home.WriteFile(".codex/config.toml", "a = 1\nb = ?\n")
 	path := home.WriteFile(cursorFile, `{"mcpServers": {"a": {"command": "other"}}}`)
-	output := expectExit(t, home, 1, "install", "a", "https://a.example", "--client", "codex,cursor", "--offline", "--yes", "--command", "./bin/bridge")
+	output := expectExit(t, home, 1, "install", "a", "https://a.example", "--client", "codex,cursor", "--offline", "--yes", "--command", "bin/bridge")
 	rig.Mentions(t, output, "config.toml: line 2, column 5", "Restart Cursor")
 	expectContent(t, broken, "a = 1\nb = ?\n")
 	if entry := entryIn(t, contentOf(t, path), "a"); !filepath.IsAbs(entry.Command) || filepath.Base(entry.Command) != "bridge" || fmt.Sprint(entry.Args) != "[https://a.example]" {
@@ -155,10 +156,30 @@ func TestInstallGoesOnPastABrokenFile(t *testing.T) {
 	}
 }
 
+func TestInstallSaysThatAnEntryIsSwitchedOff(t *testing.T) {
+	home := rig.NewHome(t)
+	home.WriteFile(cursorFile, `{"mcpServers": {"a": {"command": "mcp-tether", "args": ["https://a.example"], "disabled": true}}}`)
+	output := expectExit(t, home, 0, "install", "a", "https://a.example", "--client", "cursor", "--offline", "--command", "mcp-tether")
+	rig.Mentions(t, output, "switched off")
+}
+
+func TestInstallConnectsFromAnotherFolderAsAHostDoes(t *testing.T) {
+	home, url := rig.NewHome(t), serveMCP(t, keyedGreeter("k3y"))
+	folder := filepath.Dir(home.WriteFile("work/key", "X-Key: k3y"))
+	for flag, want := range map[string]int{"--project": 0, "--yes": 1} {
+		cmd := home.Command("install", "a", url, "--client", "cursor", flag, "--", "--no-oauth", "--header-command", "sort key")
+		cmd.Dir = folder
+		if code := rig.Start(t, cmd).Wait(); code != want {
+			t.Errorf("%s: exit status %d, want %d", flag, code, want)
+		}
+	}
+}
+
 func TestInstallIntoAProject(t *testing.T) {
 	home := rig.NewHome(t)
 	home.Env = append(home.Env, "HTTPS_PROXY=http://me:pw@127.0.0.1:1", "TOKEN=s3cret")
-	expectExit(t, home, 0, "install", "a", "https://a.example", "--client", "claude-code,copilot", "--project", "--offline", "--", "--header", "X-Key: ${TOKEN}")
+	output := expectExit(t, home, 0, "install", "a", "https://a.example", "--client", "claude-code,copilot", "--project", "--offline", "--", "--header", "X-Key: ${TOKEN}")
+	rig.Mentions(t, output, "Copilot CLI reads the same file")
 	path := filepath.Join(home.Dir, ".mcp.json")
 	if got := fmt.Sprint(entryIn(t, contentOf(t, path), "a")); got != "{mcp-tether [https://a.example --header X-Key: ${TOKEN}] map[]}" {
 		t.Errorf("the entry is %s", got)
