@@ -1,17 +1,13 @@
 package install
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
-	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
 // maxFileSize is far above any real config, and refuses a wrong file before it is read.
@@ -22,7 +18,7 @@ type Change struct {
 	File File
 	// Old are the entries that go or are replaced, and New those that come.
 	Old, New []Server
-	// Enabled are the migrated entries that the host has not switched off.
+	// Enabled are the entries, migrated or found already installed, that the host has not switched off.
 	Enabled []Server
 	// Skipped are the entries that were meant but stay as they are.
 	Skipped []Skip
@@ -76,80 +72,6 @@ func (c *Change) compute() (err error) {
 
 // Empty reports whether the file is as it should be.
 func (c *Change) Empty() bool { return len(c.Old) == 0 && len(c.New) == 0 }
-
-// Apply writes the change atomically and returns the path of the backup, if there was a file.
-// If the file has changed since the plan, the same edit is made to what it holds now.
-func (c *Change) Apply(ctx context.Context) (backup string, err error) {
-	if c.Empty() {
-		return "", nil
-	}
-	unlock, err := state.Dir(c.system.StateDir).Lock(ctx, "install")
-	if err != nil {
-		return "", fmt.Errorf("%s is unchanged, since no backup can be kept: %w", c.File.Path, err)
-	}
-	defer unlock()
-	// Hosts ignore the lock and rewrite their files at any time.
-	for range 5 {
-		if c.current() {
-			if backup, err = c.keepBackup(); err != nil {
-				return "", fmt.Errorf("%s is unchanged, since no backup can be kept: %w", c.File.Path, err)
-			}
-			if c.untouched() {
-				return backup, c.write()
-			}
-		}
-		fresh, err := c.system.plan(c.File, c.edit)
-		if err != nil || fresh.Empty() {
-			return "", err
-		}
-		if !slices.EqualFunc(fresh.Old, c.Old, Server.RunsLike) {
-			break
-		}
-		*c = *fresh
-	}
-	return "", fmt.Errorf("%s is being changed by another program: quit %s and try again", c.File.Path, c.File.Client.Title)
-}
-
-// current reports whether the file holds the bytes that the plan started from.
-func (c *Change) current() bool {
-	content, info, err := readConfig(c.target)
-	same := err == nil && (info == nil) == (c.info == nil) && bytes.Equal(content, c.before)
-	c.info = info
-	return same
-}
-
-// untouched is a quick check, for the last moment, that nothing was written since current.
-func (c *Change) untouched() bool {
-	info, err := os.Stat(c.target)
-	if err != nil || c.info == nil {
-		return c.info == nil && err != nil
-	}
-	return os.SameFile(info, c.info) && info.Size() == c.info.Size() && info.ModTime().Equal(c.info.ModTime())
-}
-
-func (c *Change) write() error {
-	if c.receipt != nil && c.receipt.Created > 0 {
-		return c.removeCreated()
-	}
-	mode, folderMode := fs.FileMode(0o600), fs.FileMode(0o700)
-	if c.File.Shared {
-		mode, folderMode = 0o644, 0o755
-	}
-	if c.info != nil {
-		mode = c.info.Mode().Perm()
-	}
-	if err := c.updateReceipts(); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(c.target), folderMode); err != nil {
-		return err
-	}
-	if err := state.WriteAtomic(c.target, c.after, mode); err != nil {
-		return err
-	}
-	keepOwner(c.target, c.info)
-	return nil
-}
 
 // followLinks resolves a path even if the file that it links to does not exist yet.
 func followLinks(path string) (string, error) {

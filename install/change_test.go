@@ -1,6 +1,7 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,6 +35,29 @@ func TestLinksAndModesSurvive(t *testing.T) {
 	uninstall(t, s, file, "second")
 	if _, err := os.Readlink(file.Path); err != nil || exists(dotfile) {
 		t.Errorf("the link is gone (%v), or the file that install made is not", err)
+	}
+}
+
+func TestAReadOnlyFileIsLeftAlone(t *testing.T) {
+	s, file := userFile(t, "cursor", "{}")
+	must(t, os.Chmod(file.Path, 0o444))
+	change, err := s.Install(file, example())
+	must(t, err)
+	if _, err := change.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "read-only") || read(t, file.Path) != "{}" {
+		t.Errorf("got %v, and the file holds %s", err, read(t, file.Path))
+	}
+}
+
+func TestAWriteGivesWayToAHostUntilTheLastMoment(t *testing.T) {
+	s, file := userFile(t, "cursor", "{}")
+	change, err := s.Install(file, example())
+	must(t, err)
+	write(t, file.Path, `{"theirs": 1}`)
+	if _, err := change.write(); !errors.Is(err, errOvertaken) || read(t, file.Path) != `{"theirs": 1}` {
+		t.Errorf("got %v, and the file holds %s", err, read(t, file.Path))
+	}
+	if left := tree(t, filepath.Dir(file.Path)); len(left) != 1 {
+		t.Errorf("the folder holds %v", left)
 	}
 }
 
@@ -103,6 +127,8 @@ func TestRefusals(t *testing.T) {
 		{"cursor", "notes", "{\n  \"a\" 1}", "mcp.json: line 2, column 7: expected a colon"},
 		{"cursor", "notes", `{"mcpServers": []}`, "line 1, column 2: mcpServers does not hold servers"},
 		{"continue", "notes", "a: 1\nmcpServers: x", "line 2, column 1: mcpServers does not hold servers"},
+		{"goose", "notes", "base: &b\n  extensions: {a: {cmd: x}}\n<<: *b\n", "a YAML anchor"},
+		{"goose", "notes", "a: &a {notes: {cmd: x}}\nb: &b {<<: *a}\nextensions:\n  <<: [*b]\n", "a YAML anchor"},
 		{"cursor", "my notes", "{}", "use letters, digits and hyphens"},
 		{"claude-code", "workspace", "{}", "keeps the name"},
 	} {
@@ -193,6 +219,25 @@ func TestDiffShowsTheChangeAndNoSecrets(t *testing.T) {
 	write(t, file.Path, `{"mcpServers": {"a": `+remote+`, "far": "`+strings.Repeat("x", 50000)+`", "b": `+remote+`}}`)
 	if got := migrate(t, s, file).Diff(); len(got) > 3000 || strings.Count(got, "mcp-tether") != 2 {
 		t.Errorf("two changes on a long line take %d bytes: %.2000s", len(got), got)
+	}
+}
+
+func TestDiffHidesSecretsOutsideTheEntry(t *testing.T) {
+	for content, id := range map[string]string{
+		"{\n  \"primaryApiKey\": \"hunter2\"\n}":                                             "claude-code",
+		`{"github": {"pat": "hunter2"}, "id": "hunter2ZjQ4NzA5YjMtYWJj"}`:                    "zed",
+		`{"mcpServers": {"a": {"args": ["-y", "--api-key", "hunter2"]}}}`:                    "cursor",
+		`{"mcpServers": {"a": {"args": ["-e", "DB_PASSWORD=hunter2"]}}}`:                     "cursor",
+		`{"mcpServers": {"notes": {"httpUrl": "https://me:hunter2@a.example?key=hunter2"}}}`: "gemini",
+		"[mcp_servers.notes]\nhttp_headers = { X-Acme = 'Bearer hunter2' }\n":                "codex",
+		"extensions:\n  notes:\n    client_secret: hunter2\n":                                "goose",
+	} {
+		s, file := userFile(t, id, content)
+		change, err := s.Install(file, example())
+		must(t, err)
+		if diff := change.Diff(); strings.Contains(diff, "hunter2") || !strings.Contains(diff, tether) {
+			t.Errorf("got\n%s", diff)
+		}
 	}
 }
 

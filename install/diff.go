@@ -18,7 +18,7 @@ const longLine = 400
 // Diff shows the change for a terminal. It has no lines of context and hides what looks like a
 // secret, since config files are full of them.
 func (c *Change) Diff() string {
-	hide := c.secretHider()
+	known := hider(c.entrySecrets())
 	before, after := string(c.before), string(c.after)
 	var diff strings.Builder
 	fmt.Fprintf(&diff, "--- %s\n+++ %[1]s\n", text.Harmless(c.File.Path))
@@ -30,11 +30,13 @@ func (c *Change) Diff() string {
 		removed, added := slices.Collect(strings.Lines(old)), slices.Collect(strings.Lines(fresh))
 		fmt.Fprintf(&diff, "@@ -%d,%d +%d,%d @@\n", line, len(removed), line+shift, len(added))
 		shift += len(added) - len(removed)
-		old, fresh = hide.Replace(old), hide.Replace(fresh)
+		old, fresh = known.Replace(old), known.Replace(fresh)
 		if len(removed) == 1 && len(added) == 1 && len(old) > longLine {
 			head, tail := commonEnds(old, fresh)
 			old, fresh = excerpt(old[head:len(old)-tail]), excerpt(fresh[head:len(fresh)-tail])
 		}
+		others := hider(secretsIn(old))
+		old, fresh = others.Replace(old), others.Replace(fresh)
 		writeLines(&diff, "-", old)
 		writeLines(&diff, "+", fresh)
 	}
@@ -67,30 +69,34 @@ func writeLines(diff *strings.Builder, sign, lines string) {
 	}
 }
 
-// secretHider knows the secrets of every entry, since one line can hold several entries.
-func (c *Change) secretHider() *strings.Replacer {
+// entrySecrets returns the secrets of every entry, since one line can hold several entries.
+func (c *Change) entrySecrets() (secrets []secret) {
 	servers := slices.Clone(c.New)
 	if doc, err := document.Parse(c.File.syntax(), c.before); err == nil {
 		for _, e := range c.File.allEntries(doc.Root) {
 			for _, header := range e.node.Get("headers").Items() {
 				e.Args = append(e.Args, "--header", header.Key+":"+header.Text)
 			}
-			e.Args = append(append(e.Args, "", e.node.Get("url").Value()), strings.Fields(e.Command)...)
+			e.Args = append(e.Args, strings.Fields(e.Command)...)
 			servers = append(servers, e.Server)
 		}
 	}
-	var secrets []string
 	for _, server := range servers {
-		for _, found := range server.secrets() {
-			if len(found.value) > 3 { // anything shorter is a setting, and would match all over
-				secrets = append(secrets, found.value, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(found.value))
-			}
-		}
+		secrets = append(secrets, server.secrets()...)
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return secrets
+}
+
+// hider replaces secrets, as they are and as a quoted string holds them.
+func hider(secrets []secret) *strings.Replacer {
+	slices.SortFunc(secrets, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	var pairs []string
-	for _, value := range secrets {
-		pairs = append(pairs, value, "***")
+	for _, found := range secrets {
+		// Anything shorter is a setting, and would match all over.
+		if len(found.value) > 3 && found.value != "true" && found.value != "false" {
+			pairs = append(pairs, escape.Replace(found.value), "***", found.value, "***")
+		}
 	}
 	return strings.NewReplacer(pairs...)
 }

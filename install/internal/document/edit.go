@@ -57,7 +57,7 @@ func (d *Document) Preview(edits ...Edit) (content []byte, ok bool) {
 	var splices []splice
 	for _, edit := range edits {
 		switch {
-		case edit.node.aliased:
+		case edit.node.aliased, edit.added != nil && merges(edit.node.Get("<<"), edit.added.Key):
 			return nil, false
 		case edit.added != nil:
 			splices = append(splices, d.syntax.add(d, edit.node, edit.added)...)

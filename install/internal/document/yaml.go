@@ -109,3 +109,11 @@ func (y YAML) remove(d *Document, item *Node) []splice {
 	}
 	return splices
 }
+
+// merges reports whether the value of a merge key ("<<") brings in a key, which a new one would hide.
+func merges(from *Node, key string) bool {
+	if from.Is(List) {
+		return slices.ContainsFunc(from.Items(), func(each *Node) bool { return merges(each, key) })
+	}
+	return from != nil && (from.Get(key) != nil || merges(from.Get("<<"), key))
+}
