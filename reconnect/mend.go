@@ -16,7 +16,7 @@ const (
 	noWait time.Duration = -1
 
 	maxRemedies = 10 // a source applies each once, but adopting another's token does not count
-	maxSwitches = 3  // of era, for one call
+	maxSwitches = 3  // of era, for one write; a read outlasts a deploy in which replicas of both eras take turns
 
 	// unreadyPause lets a server act on notifications/initialized after it has acknowledged it.
 	unreadyPause = 200 * time.Millisecond
@@ -41,9 +41,10 @@ func (l *Link) mend(ctx context.Context, c *Call, r report) (wait time.Duration,
 		return noWait, nil
 	case classify.Era:
 		l.eraChanged(r.Exchange)
-		if c.switches++; c.switches > maxSwitches {
-			c.keepRejection(r)
-			return 0, &problem
+		if c.keepRejection(r); c.kind == classify.Write && !r.shared {
+			if c.switches++; c.switches > maxSwitches {
+				return 0, &problem
+			}
 		}
 		fallthrough
 	case classify.Session:
@@ -58,9 +59,9 @@ func (l *Link) mend(ctx context.Context, c *Call, r report) (wait time.Duration,
 	return 0, nil
 }
 
-// keepRejection makes the server's own error the call's answer.
+// keepRejection makes the server's own error the call's answer, should there be no further attempt.
 func (c *Call) keepRejection(r report) {
-	if r.Answered && !c.mayHaveRun {
+	if r.Answered && !r.shared && !c.mayHaveRun {
 		rejection := delivered(r)
 		c.fallback = &rejection
 	}
