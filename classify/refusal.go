@@ -18,8 +18,10 @@ func refusal(a, control Attempt) (cause Cause, doubtful bool) {
 		return Unready, true
 	case a.Status == 400 && a.Code == CodeHeaderMismatch && a.Modern:
 		return Headers, false
-	case a.Status == 400 && (a.Code == CodeUnsupportedVersion || a.Code == CodeHeaderMismatch), a.blamesRevision():
+	case a.Status == 400 && (a.Code == CodeUnsupportedVersion || a.Code == CodeHeaderMismatch):
 		return Era, false
+	case a.blamesRevision():
+		return Era, !control.blamesRevision() // or a tool's words
 	case a.certainlyUnknown():
 		return Session, false
 	case NeedsControl(a) && confirms(control, a):
