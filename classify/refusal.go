@@ -43,7 +43,7 @@ func NeedsControl(a Attempt) bool {
 	case a.Code == CodeHeaderMismatch, a.Code == CodeMissingCapability, a.Code == CodeUnsupportedVersion:
 		return false
 	case a.Modern:
-		return !a.Answered && a.TurnedAway()
+		return !a.Answered && a.TurnedAway() || a.blamesSession() // only a legacy server has sessions
 	case a.Purpose != Posting: // a server without a GET stream turns it away in any of these ways
 		return a.clientError() && (a.blamesSession() || a.Status == 404 || a.Purpose == Relistening && a.TurnedAway())
 	}
@@ -51,7 +51,9 @@ func NeedsControl(a Attempt) bool {
 }
 
 // TurnedAway reports a status by which servers say that they do not speak this way.
-func (a Attempt) TurnedAway() bool { return a.Status == 400 || a.Status == 404 || a.Status == 405 }
+func (a Attempt) TurnedAway() bool {
+	return a.Status == 400 || a.Status == 404 || a.Status == 405 || a.Status == 422
+}
 
 // certainlyUnknown is a 404 that no handler can have written: it lacks the request's id, and comes
 // either in a session or from something that does not speak JSON-RPC.
@@ -71,10 +73,11 @@ func recurs(control, a Attempt) bool {
 }
 
 func (a Attempt) confirmedCause(control Attempt) (cause Cause, doubtful bool) {
+	doubtful = a.success() || !recurs(control, a)
 	if a.Modern {
-		return Era, !recurs(control, a)
+		return Era, doubtful
 	}
-	return Session, !recurs(control, a) || a.success() || !a.blamesSession() && a.Status != 404
+	return Session, doubtful || !a.blamesSession() && a.Status != 404
 }
 
 // blamesSession recognizes the ways in which servers say that they do not know a session.
