@@ -15,7 +15,7 @@ import (
 const (
 	// A probe gets this long, times the number of probes that have failed before it plus one.
 	probeTimeout = 5 * time.Second
-	// After this many probes have made the server itself fail, the session is the suspect.
+	// After this many probes have been sent and have failed, the session is the suspect.
 	probesBeforeHandshake = 5
 )
 
@@ -136,24 +136,36 @@ func (l *Link) repair(repair *repair) {
 	if old != nil {
 		repair.setback = l.probe(old, failures)
 	}
-	if old == nil || old.isGone() || chokes(old, repair.setback, failures) {
+	if old == nil || old.isGone() {
 		fresh, repair.setback = l.handshake(hello)
-	}
-	if fresh != nil && old != nil {
-		l.lose(old, l.origin+" fails every request in it")
+	} else if chokes(old, repair.setback, failures) {
+		fresh, repair.setback = l.replace(old, hello, repair.setback)
 	}
 	l.finishRepair(repair, fresh, hello)
 }
 
 // chokes reports whether the probes fail in a way that a new session might escape. Some servers fail
-// on a stale id instead of refusing it, and an HTTP+SSE stream can die without a word.
+// on a stale id instead of refusing it, some gateways route it to a replica that is gone, and an
+// HTTP+SSE stream can die without a word.
 func chokes(s *session, probe *report, failures int) bool {
-	if probe == nil {
+	if probe == nil || !probe.Sent || probe.Cause != classify.NoCause {
 		return false
 	}
-	accepted := probe.Status/100 == 2
-	return accepted && s.channel != nil && failures > 0 ||
-		(accepted || probe.Status == http.StatusInternalServerError) && failures >= probesBeforeHandshake
+	return probe.Status/100 == 2 && s.channel != nil && failures > 0 || failures >= probesBeforeHandshake
+}
+
+// replace gives up a session that chokes, but only for one that works while it still does not.
+func (l *Link) replace(old *session, hello *era.Hello, probe *report) (*session, *report) {
+	fresh, _ := l.handshake(hello)
+	if fresh == nil {
+		return nil, probe
+	}
+	if old.channel == nil && l.probe(old, 0) == nil && !old.isGone() { // it was an outage, which has just ended
+		l.spawn(func() { l.goodbye(fresh) })
+		return nil, nil
+	}
+	l.lose(old, l.origin+" fails every request in it")
+	return fresh, nil
 }
 
 // probe sends one harmless request. If that shows the session to be gone, it ends the session.
@@ -172,7 +184,7 @@ func (l *Link) probe(s *session, failures int) *report {
 	case verdict.Cause == classify.Era, s.isModern() && x.Answered && x.Code == jsonrpc.CodeMethodNotFound:
 		l.eraChanged(x)
 		fallthrough
-	case verdict.Cause == classify.Session:
+	case verdict.Cause == classify.Session && (!verdict.Doubtful || method != jsonrpc.Ping):
 		l.lose(s, x.Problem().Seen)
 		return nil
 	case verdict.Fate == classify.Answered, x.Answered, x.Status == http.StatusForbidden, x.TooLarge():
