@@ -97,3 +97,16 @@ func TestServerMayPingBeforeItAnswersInitialize(t *testing.T) {
 		h.Handshake()
 	})
 }
+
+func TestRequestThatAResumeRepeatsIsAskedOnce(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		question := "id: same\ndata: " + mcptest.Question("1", elicit, "{}") + "\n\n"
+		w.Server.Next("GET", mcptest.Stream(question))
+		w.Server.Next("RESUME", mcptest.Stream(question))
+		h := w.Connect()
+		w.Sleep(5 * time.Second)
+		h.Write(mcptest.Result(string(h.Only(elicit).ID), "{}"))
+		w.Settle()
+		w.Ran("response", 1)
+	})
+}

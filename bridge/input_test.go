@@ -159,3 +159,29 @@ func TestNotificationOverTheLimitFailsAlone(t *testing.T) {
 		w.OK(h.Tool("write"))
 	})
 }
+
+func TestLineThatNeverEndsIsRefusedAtTheLimit(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.MaxMessageSize = sizeLimit
+		h := w.Connect()
+		call := h.Expect("1")
+		_, err := io.WriteString(h.Stdin, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"text":"`+strings.Repeat("x", 3*sizeLimit))
+		rig.Check(w, err)
+		w.Mentions(call.Wait().Text(), "too large")
+		h.Write(`"}}`)
+		w.OK(h.Tool("write"))
+	})
+}
+
+func TestHostsAnswerOverTheLimitBecomesAnErrorForTheServer(t *testing.T) {
+	large := `{"data":"` + strings.Repeat("x", 3*sizeLimit) + `"}`
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		w.Config.MaxMessageSize = sizeLimit
+		h := w.Connect()
+		h.Replies(elicit, large)
+		w.Server.Push(mcptest.Question("7", elicit, "{}"))
+		w.Settle()
+		w.Equal("the id", string(w.Server.Last("response").ID), "7")
+		w.Mentions(w.Server.Last("response").Text(), "too large")
+	})
+}

@@ -1,6 +1,8 @@
 package reconnect_test
 
 import (
+	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -251,4 +253,101 @@ func TestModernHostChoosesAmongRevisionsItself(t *testing.T) {
 		h.Modern = true
 		w.OK(h.Tool("write"))
 	}, mcptest.AllModern)
+}
+
+func TestRollbackIsFollowedHoweverTheLegacyServerPutsIt(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"400 with the request's id": rpcError(400, "$ID", -32000, "Bad Request: No valid session ID provided"),
+		"400 with a made-up id":     rpcError(400, `"server-error"`, -32600, "Bad Request: Missing session ID"),
+		"400 and text":              mcptest.Status(400, "Bad Request: Unsupported protocol version"),
+		"401":                       mcptest.Status(401, "Unauthorized: Session ID is required"),
+		"404":                       rpcError(404, "null", -32001, "Session not found"),
+		"405":                       mcptest.Status(405, ""),
+		"422":                       mcptest.Status(422, "Unexpected message, expect initialize request"),
+		"500":                       mcptest.Status(500, ""),
+		"in band":                   rpcError(200, "$ID", 0, "method is invalid during session initialization"),
+	}, func(w *world, rejection step) {
+		w.Server.Capabilities = `{"tools":{}}` // so that no stream finds out first
+		h := w.Connect()
+		w.Server.Set(func(s *settings) { s.Dialect = mcptest.Streamable })
+		w.Server.Always("*", func(r *request) {
+			if r.IsModern() {
+				rejection(r)
+			} else {
+				mcptest.Serve(r)
+			}
+		})
+		w.OK(h.Tool("read"))
+		w.OK(h.Tool("write"))
+	}, mcptest.Translated)
+}
+
+func TestToolThatBlamesARevisionRunsOnce(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(mcptest.Status(400, "the printer says: unsupported protocol version")))
+		w.Mentions(h.Tool("write").Text(), "the printer")
+		w.Ran("write", 1)
+	})
+}
+
+func TestRollingDeployBetweenErasIsOutlasted(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"by turns": 1, "two by two": 2, "four by four": 4}, func(w *world, run int) {
+		h := w.Connect()
+		var served atomic.Int64
+		replicas := [...]mcptest.Dialect{mcptest.Streamable, mcptest.Modern}
+		done := w.Server.Always("*", func(r *request) {
+			next := replicas[int(served.Add(1))/run%2]
+			w.Server.Set(func(s *settings) { s.Dialect = next })
+			mcptest.Serve(r)
+		})
+		for n := range 10 {
+			before := len(w.Server.Ran("write"))
+			want := 1
+			if h.Tool("write", fmt.Sprint(`"n":`, n)).Failed() {
+				want = 0
+			}
+			w.Equal("executions", len(w.Server.Ran("write"))-before, want)
+		}
+		done()
+		w.Server.Deploy(func(s *settings) { s.Dialect = mcptest.Modern })
+		w.OK(h.Tool("read"))
+	}, mcptest.Plain, mcptest.Translated)
+}
+
+func TestHandshakeThatKeepsPointingToTheOtherEraIsWaitedOut(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		time.AfterFunc(30*time.Second, w.Server.Always("server/discover", mcptest.Status(503, "")))
+		w.Server.Deploy(func(s *settings) { s.Dialect = mcptest.Modern })
+		w.Settle()
+		for _, call := range []*mcptest.Call{h.Begin("read"), h.Begin("write")} {
+			w.OK(call.Wait())
+		}
+	})
+}
+
+func TestServerOfBothErasIsTranslatedToIfItsHandshakeIsRefused(t *testing.T) {
+	mcptest.Run(t, mcptest.Pairing{Server: mcptest.BothEras}, func(w *world) {
+		w.Server.Always("initialize", rpcError(400, "$ID", -32602, "only 2025-06-18"))
+		w.OK(w.Connect().Tool("write"))
+		w.Equal("the call is modern", w.Server.Last("write").IsModern(), true)
+	})
+}
+
+func TestModernServerThatWantsCredentialsWithoutAChallenge(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.RequireToken()
+		token := w.Server.RotateToken()
+		w.Server.Set(func(s *settings) { s.Token = "" })
+		w.Server.Always("*", func(r *request) {
+			if r.IsModern() && r.Header("Authorization") != "Bearer "+token {
+				w.Server.Set(func(s *settings) { s.Token = token })
+				r.Status(403, "Forbidden")
+				return
+			}
+			mcptest.Serve(r)
+		})
+		w.OK(w.Connect().Tool("write"))
+	})
 }

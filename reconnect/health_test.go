@@ -1,6 +1,7 @@
 package reconnect_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -105,5 +106,51 @@ func TestHostsPingIsAnsweredDuringAnOutage(t *testing.T) {
 		h := w.Connect()
 		outage(w, time.Minute)
 		w.Between("the wait", w.OK(h.Call("ping", "{}")).Took, 0, time.Second)
+	})
+}
+
+func TestServerWithoutPingIsProbedAllTheSame(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"-32601": rpcError(200, "$ID", -32601, "Method not found"), "-32601 under 404": rpcError(404, "$ID", -32601, "Method not found"),
+		"400": mcptest.Status(400, "unknown method"), "500": mcptest.Status(500, ""), "202": mcptest.Status(202, ""), "silence": (*request).Hang,
+	}, func(w *world, ping step) {
+		w.Server.Always("ping", ping)
+		h := w.Connect()
+		w.Server.Next("read", mcptest.Lose)
+		w.Between("the wait", w.OK(h.Tool("read")).Took, 0, 6*time.Second)
+		w.Ran("initialize", 1)
+	}, mcptest.Plain)
+}
+
+func TestSessionOutlivesAnOutageOfThePath(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"500": mcptest.Status(500, ""), "502": mcptest.Status(502, ""), "a page": mcptest.Status(200, "<html>Sign in to this network</html>"), "resets": mcptest.Drop,
+	}, func(w *world, failure step) {
+		h := w.Connect()
+		w.OK(h.Tool("write"))
+		time.AfterFunc(30*time.Second, w.Server.Always("*", failure))
+		w.Equal("the answer", h.Tool("read").Text(), "ran read {}")
+	}, mcptest.Plain)
+}
+
+func TestSessionIsKeptIfTheOutageEndsJustAsItIsDoubted(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Tool("write"))
+		var over atomic.Bool
+		w.Server.Always("*", func(r *request) {
+			if r.Is("initialize") {
+				over.Store(true)
+			}
+			if over.Load() {
+				mcptest.Serve(r)
+			} else {
+				r.Status(502, "")
+			}
+		})
+		w.Equal("the answer", h.Tool("read").Text(), "ran read {}")
+		w.Settle()
+		w.Equal("the session", w.Server.Last("read").Session, w.Server.Last("write").Session)
+		w.Equal("the session that was ended", w.Server.Last("DELETE").Session, w.Server.Last("notifications/initialized").Session)
 	})
 }

@@ -47,7 +47,7 @@ func (s *storm) meet(r *request) {
 		faults = append(faults, mcptest.Lose, mcptest.Running(mcptest.Status(504, "")),
 			mcptest.Running(func(*request) { s.restart() }),
 			mcptest.Running(func(r *request) { r.Sleep(s.upTo(time.Second)); r.Cut() }))
-		if s.Pairing.Server == mcptest.Streamable {
+		if r.Header("Mcp-Session-Id") != "" {
 			faults = append(faults, parkAndCut, parkAndCut)
 		}
 	}
@@ -125,6 +125,9 @@ func (s *storm) burst(h *mcptest.Host, trials []trial) []trial {
 		s.Server.Network.FailDials(syscall.ECONNREFUSED)
 		s.restart()
 		time.Sleep(s.upTo(5 * time.Second))
+		if dialect := mcptest.LegacyHosts[s.below(3)].Server; !h.Modern && s.below(3) == 0 {
+			s.Server.Set(func(deployed *settings) { deployed.Dialect = dialect })
+		}
 		s.Server.Start()
 	}
 	time.Sleep(s.upTo(4 * time.Second))

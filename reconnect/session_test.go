@@ -380,3 +380,95 @@ func TestCookiesGoBack(t *testing.T) {
 		}
 	}, mcptest.Every...)
 }
+
+func TestBadArgumentsAtTheStartOfASessionAreAnAnswer(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"a read": "read", "a write": "write"}, func(w *world, tool string) {
+		w.Server.Always(tool, mcptest.Running(func(r *request) { r.Fail(-32602, "Invalid request parameters") }))
+		h := w.Start()
+		h.Handshake()
+		answer := h.Tool(tool)
+		w.Equal("the code", answer.Code(), -32602)
+		w.Between("the wait", answer.Took, 0, time.Second)
+		w.Ran("initialize", 1)
+		w.Equal("a write ran twice", len(w.Server.Ran("write")) > 1, false)
+	}, mcptest.WithSessions...)
+}
+
+func TestServerThatMintsAnIDForEveryAnswerIsNotShakenHandsWithForEver(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless = true
+		w.Server.Always("*", func(r *request) { r.SetHeader("Mcp-Session-Id", "for-"+string(r.ID)); mcptest.Serve(r) })
+		h := w.Connect()
+		for range 20 {
+			w.OK(h.Tool("read"))
+		}
+		w.Sleep(10 * time.Minute)
+		w.Equal("few handshakes", len(w.Server.Seen("initialize")) < 10, true)
+	})
+}
+
+func TestWishMadeDuringAnOutageReachesTheServer(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		h := w.Connect()
+		outage(w, 20*time.Second)
+		w.OK(h.Call("resources/subscribe", `{"uri":"file:///a"}`))
+		w.Sleep(time.Minute)
+		w.Equal("the session", w.Server.Last("resources/subscribe").Session, w.Server.Last("notifications/initialized").Session)
+	})
+}
+
+func TestWishGrantedByADyingSessionReachesTheNext(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("resources/subscribe", mcptest.Slow(5*time.Second))
+		call := h.Send("resources/subscribe", `{"uri":"file:///a"}`)
+		w.Settle()
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+		w.OK(call.Wait())
+		w.Settle()
+		w.Equal("the session", w.Server.Last("resources/subscribe").Session, w.Server.Last("read").Session)
+	})
+}
+
+func TestWishThatCannotBeRestoredHoldsNoCall(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"it fails": mcptest.Running(func(r *request) { r.Fail(-32002, "Resource not found") }),
+		"it hangs": mcptest.Slow(time.Hour),
+		"it kills": mcptest.Running(mcptest.Status(500, "")),
+	}, func(w *world, restore step) {
+		h := w.Connect()
+		w.OK(h.Call("resources/subscribe", `{"uri":"file:///a"}`))
+		w.Server.Always("resources/subscribe", restore)
+		w.Server.Expire()
+		w.Between("the wait", w.OK(h.Tool("write")).Took, 0, 3*time.Second)
+	}, mcptest.WithSessions...)
+}
+
+func TestServerThatFailsOnAStaleIDGetsAHandshakeInTheEnd(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"500": mcptest.Status(500, "TypeError: transport is undefined"), "an empty 200": mcptest.Status(200, ""),
+		"502": mcptest.Status(502, "Bad Gateway"), "503": mcptest.Status(503, "the replica of this session is gone"),
+		"a reset": mcptest.Drop,
+	}, func(w *world, stale step) {
+		w.Server.Stale = stale
+		h := w.Connect()
+		w.Server.Restart()
+		w.Server.Next("read", mcptest.Drop)
+		w.OK(h.Tool("read"))
+		w.OK(h.Tool("write"))
+	}, mcptest.Plain)
+}
+
+func TestSessionThatIsMetWithSilenceIsReplacedInTheEnd(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stale, w.Server.NoStream = (*request).Hang, true
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(*request) { w.Server.Restart() }))
+		w.Unknown(h.Tool("write"))
+		for range 2 {
+			w.NotRun(h.Tool("read"))
+		}
+		w.OK(h.Tool("read"))
+	})
+}

@@ -3,6 +3,7 @@ package reconnect_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -293,4 +294,43 @@ func TestStateFolderThatCannotBeWrittenStopsNothing(t *testing.T) {
 		rig.Check(w, os.WriteFile(w.Config.StateDir, nil, 0o600))
 		w.OK(w.Connect().Tool("write"))
 	})
+}
+
+func TestMemoryServesHoweverShortRetryForIs(t *testing.T) {
+	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
+		remember(w)
+		w.Config.RetryFor = time.Millisecond
+		outage(w, time.Minute)
+		h := w.Connect()
+		w.Equal("the tools", h.Call("tools/list", "{}").Names(), allTools)
+		w.Sleep(time.Minute)
+		w.OK(h.Tool("write"))
+	})
+}
+
+func TestModernHostGetsARememberedListThatItWillNotKeep(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		remember(w)
+		w.Server.Stop()
+		list := w.Start().Call("tools/list", "{}")
+		w.Equal("the tools", list.Names(), allTools)
+		w.Equal("resultType", list.GetText("result", "resultType"), "complete")
+		w.Equal("ttlMs", list.Get("result", "ttlMs"), "0")
+	})
+}
+
+func TestMemoryDoesNotHideAMistake(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		remember(w)
+		w.Server.Network.FailDials(&tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}})
+		w.About("initialize", w.Fails(w.Start().Greet().Wait(), "certificate").Took, 0)
+	})
+}
+
+func TestLoginSaysWhyItFailed(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"the handshake": "*", "the list": "tools/list"}, func(w *world, failing string) {
+		w.Server.Always(failing, mcptest.Status(403, "not on this plan"))
+		_, err := reconnect.Visit(w.Context(), w.Config)
+		w.Mentions(fmt.Sprint(err), "403", "not on this plan")
+	}, mcptest.Plain)
 }
