@@ -122,6 +122,23 @@ func TestConcurrentInstallsAllLand(t *testing.T) {
 	}
 }
 
+func TestUninstallInAnyOrderRemovesTheFileThatInstallMade(t *testing.T) {
+	for _, id := range []string{"cursor", "codex", "goose", "continue"} {
+		s := scratch(t, "linux", nil)
+		file, err := s.Target(client(id), false)
+		must(t, err)
+		for _, name := range []string{"a", "b", "c"} {
+			install(t, s, file, Server{Name: name, Command: tether, Args: []string{"U"}})
+		}
+		for _, name := range []string{"b", "a", "c"} {
+			uninstall(t, s, file, name)
+		}
+		if left := tree(t, s.Home); len(left) > 0 {
+			t.Errorf("%s: uninstall left %v", id, left)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ id, name, content, want string }{
 		{"cursor", "notes", "{\n  \"a\" 1}", "mcp.json: line 2, column 7: expected a colon"},

@@ -36,7 +36,7 @@ func fingerprint(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// receipts returns none if they cannot be read: at worst an empty collection then stays behind.
+// receipts returns none if they cannot be read. It fails only if a newer version wrote them.
 func (c *Change) receipts() (receipts []receipt, err error) {
 	if err := c.folder().Load(receiptsName, receiptsVersion, &receipts); errors.Is(err, state.ErrNewer) {
 		return nil, err
@@ -59,25 +59,27 @@ func (c *Change) useReceipt() {
 	}
 }
 
-// updateReceipts drops the receipt that an uninstall used, or keeps the one that an install needs.
-func (c *Change) updateReceipts(created int) error {
+// keepReceipt notes what an install adds besides the entry. created counts what it has to make.
+func (c *Change) keepReceipt(created int) {
+	r := receipt{Residue: fingerprint(c.residue), Created: created}
+	if created == 0 && bytes.Equal(c.residue, c.before) {
+		c.replaceReceipt(r.Residue) // an earlier one would undo what is the user's now
+		return
+	}
+	r.Head, r.Tail = commonEnds(c.before, c.residue)
+	r.Text = c.before[r.Head : len(c.before)-r.Tail]
+	c.replaceReceipt(r.Residue, r)
+}
+
+// replaceReceipt drops the receipt for a residue, and adds any that is given.
+// A failure is not reported: at worst an uninstall leaves an empty collection behind.
+func (c *Change) replaceReceipt(residue string, fresh ...receipt) {
 	receipts, err := c.receipts()
-	needed := c.residue != nil && (c.info == nil || !bytes.Equal(c.residue, c.before))
-	if err != nil || len(receipts) == 0 && !needed {
-		return err
+	if err != nil || len(receipts)+len(fresh) == 0 {
+		return
 	}
-	residue := fingerprint(c.residue)
-	if c.receipt != nil {
-		residue = c.receipt.Residue
-	}
-	receipts = slices.DeleteFunc(receipts, func(r receipt) bool { return r.Residue == residue })
-	if needed {
-		r := receipt{Residue: residue, Created: created}
-		r.Head, r.Tail = commonEnds(c.before, c.residue)
-		r.Text = c.before[r.Head : len(c.before)-r.Tail]
-		receipts = append(receipts, r)
-	}
-	return c.folder().Save(receiptsName, receiptsVersion, receipts[max(len(receipts)-receiptsKept, 0):])
+	receipts = append(slices.DeleteFunc(receipts, func(r receipt) bool { return r.Residue == residue }), fresh...)
+	_ = c.folder().Save(receiptsName, receiptsVersion, receipts[max(len(receipts)-receiptsKept, 0):])
 }
 
 // removeCreated removes a file that an install made, and the folders it made if they are empty.

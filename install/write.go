@@ -96,6 +96,9 @@ func (c *Change) write() (backup string, err error) {
 	} else {
 		staging.Go(func() { stagingErr = c.stage(staged) })
 	}
+	if c.residue != nil {
+		staging.Go(func() { c.keepReceipt(created) })
+	}
 	backup, err = c.keepBackup()
 	switch staging.Wait(); {
 	case err != nil:
@@ -108,7 +111,9 @@ func (c *Change) write() (backup string, err error) {
 	if err := replace(); err != nil {
 		return "", fmt.Errorf("it cannot be replaced: %w", err)
 	}
-	_ = c.updateReceipts(created) // at worst an uninstall leaves an empty collection behind
+	if c.receipt != nil {
+		c.replaceReceipt(c.receipt.Residue)
+	}
 	return backup, nil
 }
 

@@ -76,6 +76,8 @@ func (TOML) remove(d *Document, item *Node) []splice {
 		lines := d.text.wholeLines(run.start, run.end)
 		if d.text.lineStart(run.start) > 0 && d.text.lineStart(lines.start) == lines.start {
 			lines = d.text.wholeLines(lines.start, run.end) // with the empty line before it
+		} else if d.text.lineStart(run.start) == 0 && d.text.lineEnd(lines.end) == lines.end {
+			lines.end = min(lines.end+len(d.text.newline()), len(d.text)) // or at the top, after it
 		}
 		splices = append(splices, lines)
 	}
