@@ -12,8 +12,8 @@ import (
 
 // A Syntax is the language of a file.
 type Syntax interface {
-	// parse reads text, which has no BOM.
-	parse(text source) (*Node, error)
+	// parse reads text, which has no BOM. It may save work with an earlier version, unless that is nil.
+	parse(text source, earlier *Document) (*Node, error)
 	// inline writes a node on one line, with its key if it has one.
 	inline(node *Node, keyed bool) string
 	add(d *Document, parent, item *Node) []splice
@@ -32,12 +32,14 @@ type Document struct {
 }
 
 // Parse reads a file. Its errors start with the line and column.
-func Parse(syntax Syntax, content []byte) (*Document, error) {
+func Parse(syntax Syntax, content []byte) (*Document, error) { return parse(syntax, content, nil) }
+
+func parse(syntax Syntax, content []byte, earlier *Document) (*Document, error) {
 	text := source(bytes.TrimPrefix(content, []byte("\uFEFF")))
 	if bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0 {
 		return nil, text.errorAt(0, errors.New("the file is UTF-16 or binary, and hosts read UTF-8: save it as UTF-8"))
 	}
-	root, err := syntax.parse(text)
+	root, err := syntax.parse(text, earlier)
 	if err != nil {
 		return nil, err
 	}

@@ -134,3 +134,20 @@ func BenchmarkParseManyKeys(b *testing.B) {
 		})
 	}
 }
+
+func TestAnEarlierVersionHidesNoFault(t *testing.T) {
+	earlier, err := Parse(JSON{}, []byte(`{"a": [1, 2], "b": {}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for content, valid := range map[string]bool{
+		`{"a": [1, 2], "b": {"c": 1}, "d": []}`: true,
+		`{"a": [1, 2 3], "b": {}}`:              false,
+		`{"a": [1, 2]], "b": {}}`:               false,
+		`{"a": [1, 2], "b": {}, "c": [}`:        false,
+	} {
+		if _, err := parse(JSON{}, []byte(content), earlier); (err == nil) != valid {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}

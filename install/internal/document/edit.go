@@ -45,7 +45,7 @@ func (d *Document) Apply(edits ...Edit) (*Document, error) {
 		meant[edit.node] = edit
 	}
 	if content, ok := d.Preview(edits...); ok {
-		if edited, err := Parse(d.syntax, content); err == nil && meant.turns(d.Root, edited.Root) {
+		if edited, err := parse(d.syntax, content, d); err == nil && meant.turns(d.Root, edited.Root) {
 			return edited, nil
 		}
 	}

@@ -68,7 +68,7 @@ func FuzzTOML(f *testing.F) {
 		f.Add([]byte(ways[i%len(ways)]+ways[i/len(ways)%len(ways)]+ways[i/len(ways)/len(ways)]), "")
 	}
 	f.Fuzz(func(t *testing.T, content []byte, value string) {
-		_, err := TOML{}.parse(content)
+		_, err := TOML{}.parse(content, nil)
 		if _, verdict := judgeTOML(content); (err == nil) != (verdict == nil) && !bytes.HasPrefix(content, []byte("\uFEFF")) {
 			t.Fatalf("%q: the reader says %v, the library %v", content, err, verdict)
 		}

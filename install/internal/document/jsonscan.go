@@ -17,10 +17,12 @@ type jsonScanner struct {
 	text   source
 	offset int
 	err    error // the first fault; every method does nothing useful after it
+
+	earlier *Document // if set, its top-level values need no second check
 }
 
-func (JSON) parse(text source) (*Node, error) {
-	s := jsonScanner{text: text}
+func (JSON) parse(text source, earlier *Document) (*Node, error) {
+	s := jsonScanner{text: text, earlier: earlier}
 	root := &Node{Kind: Object}
 	if s.gap(); s.offset < len(text) {
 		s.value(root, true, 0)
@@ -88,7 +90,7 @@ func (s *jsonScanner) value(node *Node, read bool, depth int) {
 		}
 		if read {
 			s.items(node, depth)
-		} else {
+		} else if node == nil || !s.passUnchanged(node) {
 			s.items(nil, depth)
 		}
 	case '"':
@@ -113,6 +115,20 @@ func (s *jsonScanner) value(node *Node, read bool, depth int) {
 	default:
 		node.bracketed, node.unread = true, s.text[:s.offset]
 	}
+}
+
+// passUnchanged passes a top-level object or array that has the bytes of the earlier one in its place.
+func (s *jsonScanner) passUnchanged(node *Node) bool {
+	place := len(node.parent.items) - 1
+	if s.earlier == nil || place >= len(s.earlier.Root.items) {
+		return false
+	}
+	known := s.earlier.Root.items[place]
+	if !bytes.HasPrefix(s.text[s.offset:], s.earlier.text[known.start:known.end]) {
+		return false
+	}
+	s.offset += known.end - known.start
+	return true
 }
 
 // items passes an object or an array, and gives its items to parent unless that is nil.

@@ -10,7 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-func (TOML) parse(text source) (*Node, error) {
+func (TOML) parse(text source, _ *Document) (*Node, error) {
 	reader := tomlReader{text: text, members: map[tomlKey]*tomlMember{}}
 	root := reader.read()
 	return root, reader.err

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func (YAML) parse(text source) (*Node, error) {
+func (YAML) parse(text source, _ *Document) (*Node, error) {
 	tree, err := decodeYAML(text)
 	if err != nil {
 		return nil, locateYAMLError(text, err)
