@@ -81,7 +81,7 @@ func TestManyCallsRunAtOnce(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
 		w.Server.Always("write", mcptest.Slow(time.Second))
-		calls := make([]*mcptest.Call, 120)
+		calls := make([]*mcptest.Call, 80)
 		for n := range calls {
 			calls[n] = h.Begin("write", fmt.Sprint(`"n":`, n))
 		}

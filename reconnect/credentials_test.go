@@ -13,7 +13,7 @@ import (
 
 // A headerSource sets one fixed header.
 type headerSource struct {
-	auth.Advice
+	auth.Chain
 	name, value string
 }
 

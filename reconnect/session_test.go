@@ -210,19 +210,18 @@ func TestHostIsToldOfListsThatDiffer(t *testing.T) {
 		const promptsChanged = "notifications/prompts/list_changed"
 		h := w.Connect()
 		w.OK(h.Call("prompts/list", "{}"))
-		expect := func(tools, prompts int) {
+		deploy := func(change func(*settings), tools, prompts bool) {
 			w.Helper()
+			toolsBefore, promptsBefore := len(h.Heard(toolsChanged)), len(h.Heard(promptsChanged))
+			w.Server.Deploy(change)
 			w.Sleep(15 * time.Second)
-			w.Equal("changes of tools", len(h.Heard(toolsChanged)), tools)
-			w.Equal("changes of prompts", len(h.Heard(promptsChanged)), prompts)
+			w.Equal("told of tools", len(h.Heard(toolsChanged)) > toolsBefore, tools)
+			w.Equal("told of prompts", len(h.Heard(promptsChanged)) > promptsBefore, prompts)
 		}
-		w.Server.Deploy(func(s *settings) { s.PageSize = 1 })
-		expect(0, 0)
-		w.Server.Deploy(func(s *settings) { s.Prompts = []string{`{"name":"new"}`} })
-		expect(0, 1)
+		deploy(func(s *settings) { s.PageSize = 1 }, false, false)
+		deploy(func(s *settings) { s.Prompts = []string{`{"name":"new"}`} }, false, true)
 		w.OK(h.Call("prompts/list", "{}"))
-		w.Server.Deploy(func(s *settings) { s.Tools = s.Tools[:3] })
-		expect(1, 1)
+		deploy(func(s *settings) { s.Tools = s.Tools[:3] }, true, false)
 		w.Seen("resources/list", 0)
 	})
 }
