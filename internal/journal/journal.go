@@ -29,11 +29,12 @@ const (
 // A Journal writes the records of one process for one server. Its methods may be called
 // concurrently, and on nil.
 type Journal struct {
-	dir     state.Dir
-	origin  string
-	log     zerolog.Logger
-	warned  atomic.Bool
-	sweeper sync.WaitGroup
+	dir      state.Dir
+	origin   string
+	log      zerolog.Logger
+	warned   atomic.Bool
+	sweeper  sync.WaitGroup
+	sweeping sync.Mutex // one at a time, or each would save the same killed write
 
 	mu       sync.Mutex // guards the rest, and the unexported fields of every Call
 	buffer   bytes.Buffer
@@ -204,7 +205,11 @@ func (j *Journal) startSegment(carried map[int64]*Call) {
 		j.segment.release(true)
 	}
 	j.segment = next
-	j.sweeper.Go(func() { j.report(sweep(j.dir)) })
+	j.sweeper.Go(func() {
+		j.sweeping.Lock()
+		defer j.sweeping.Unlock()
+		j.report(sweep(j.dir))
+	})
 }
 
 // report tells the user once that records are being lost.

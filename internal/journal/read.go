@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -22,12 +23,18 @@ type History struct {
 
 // A Write is a call that may change something on the server.
 type Write struct {
-	Sent   time.Time `json:"sent"`
-	Method string    `json:"method"`
-	Tool   string    `json:"tool,omitempty"`
-	Key    string    `json:"key,omitempty"`
-	Hash   string    `json:"argumentsHash,omitempty"`
-	Killed bool      `json:"killed"` // its process ended before any outcome
+	WriteID
+	Method string `json:"method"`
+	Tool   string `json:"tool,omitempty"`
+	Key    string `json:"key,omitempty"`
+	Hash   string `json:"argumentsHash,omitempty"`
+	Killed bool   `json:"killed"` // its process ended before any outcome
+}
+
+// A WriteID is the same in every record of one attempt. Clocks are too coarse for the time to do alone.
+type WriteID struct {
+	Sent   time.Time `json:"sent"` // in UTC, so that == compares instants
+	Serial int64     `json:"serial"`
 }
 
 // An Incident is one event on the link.
@@ -45,24 +52,24 @@ func Read(server state.Dir) (History, error) {
 	// Segments first: a write moves from them to the shared file, and so is seen in at least one.
 	inFlight, unknown, err := h.readSegments(dir)
 	for _, name := range []string{unknownFile, linkFile} {
-		content, readErr := os.ReadFile(dir.Path(name))
-		err = errors.Join(err, ignoreMissing(readErr))
+		content, readErr := tail(dir.Path(name), readLimit)
+		err = errors.Join(err, readErr)
 		for r := range records(content) {
-			switch {
-			case r.Version > version:
-				h.Newer = true
-				continue
-			case name == unknownFile:
+			switch IncidentKind(r.Event) {
+			case eventUnknown, eventKilled:
 				unknown = append(unknown, r)
-			default:
+			case KindBreak, KindSessionLost, KindUnreachable, KindSlept:
 				h.Incidents = append(h.Incidents, r.incident())
+			default:
+				h.Newer = h.Newer || r.Version > version
+				continue
 			}
-			h.Origin = r.Server
+			h.Origin = cmp.Or(r.Server, h.Origin)
 			h.used(r.Time)
 		}
 	}
 	slices.SortStableFunc(h.Incidents, func(a, b Incident) int { return a.Time.Compare(b.Time) })
-	seen := map[writeID]bool{}
+	seen := map[WriteID]bool{}
 	h.Unknown, h.InFlight = writes(unknown, seen), writes(inFlight, seen)
 	return h, err
 }
@@ -80,9 +87,7 @@ func (h *History) readSegments(dir state.Dir) (inFlight, killed []record, err er
 		s, readErr := summarize(path)
 		err = errors.Join(err, stateErr, readErr)
 		h.Newer = h.Newer || s.newer
-		if s.origin != "" {
-			h.Origin = s.origin
-		}
+		h.Origin = cmp.Or(s.origin, h.Origin)
 		switch condition {
 		case live:
 			h.Running++
@@ -101,16 +106,13 @@ func (h *History) used(at time.Time) {
 	}
 }
 
-// A writeID is the same in every record of one attempt.
-type writeID struct{ sent, serial int64 }
-
-func writes(from []record, seen map[writeID]bool) []Write {
+func writes(from []record, seen map[WriteID]bool) []Write {
 	var list []Write
 	for _, r := range slices.Backward(from) {
-		if id := (writeID{r.Time.UnixNano(), r.Serial}); !seen[id] {
+		if id := (WriteID{r.Time.UTC(), r.Serial}); !seen[id] {
 			seen[id] = true
 			list = append(list, Write{
-				Sent: r.Time, Method: r.Method, Tool: r.Tool, Key: r.Key, Hash: r.Hash, Killed: r.Event == eventKilled,
+				WriteID: id, Method: r.Method, Tool: r.Tool, Key: r.Key, Hash: r.Hash, Killed: r.Event == eventKilled,
 			})
 		}
 	}

@@ -122,7 +122,7 @@ type summary struct {
 }
 
 func summarize(path string) (summary, error) {
-	content, err := os.ReadFile(path)
+	content, err := tail(path, readLimit)
 	var s summary
 	open := map[int64]record{}
 	for r := range records(content) {
@@ -140,7 +140,7 @@ func summarize(path string) (summary, error) {
 		}
 	}
 	s.open = slices.SortedFunc(maps.Values(open), func(a, b record) int { return cmp.Compare(a.Serial, b.Serial) })
-	return s, ignoreMissing(err)
+	return s, err
 }
 
 // killed returns the open writes as the unknown outcomes that they are once the writer is gone.

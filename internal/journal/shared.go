@@ -47,11 +47,10 @@ func appendShared(dir state.Dir, name string, lines []byte) error {
 	if err != nil || lockErr != nil || size <= sharedLimit {
 		return err
 	}
-	content, err := os.ReadFile(dir.Path(name))
+	kept, err := tail(dir.Path(name), sharedLimit/2)
 	if err != nil {
 		return err
 	}
-	_, kept, _ := bytes.Cut(content[max(0, len(content)-sharedLimit/2):], []byte("\n"))
 	return state.WriteAtomic(dir.Path(name), kept, 0o600)
 }
 
