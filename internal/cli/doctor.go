@@ -18,7 +18,7 @@ func (c *doctorCommand) run(ctx context.Context, con *console) error {
 	printer := c.printer(con)
 	config, err := c.configureAtTerminal(&console{con.stdin, con.stdout, printer, con.lookupEnv})
 	if err != nil {
-		return err
+		return printer.Abort(err)
 	}
 	defer closeCredentials(config)
 	return reported(doctor.Run(ctx, doctor.Options{Config: config, SignIn: c.signIn, Idle: time.Duration(c.Idle)}, printer))

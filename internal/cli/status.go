@@ -18,17 +18,16 @@ type statusCommand struct {
 }
 
 func (c *statusCommand) run(_ context.Context, con *console) error {
+	printer := c.printer(con)
 	dirs, err := c.servers(con)
 	if err != nil {
-		return err
+		return printer.Abort(err)
 	}
-	now := time.Now()
+	collect, now := status.Collect, time.Now()
 	if c.Dismiss {
-		if err := status.Collect(dirs, now).Dismiss(now); err != nil {
-			return err
-		}
+		collect = status.Dismiss
 	}
-	return reported(status.Collect(dirs, now).Print(c.printer(con), now))
+	return reported(collect(dirs, now).Print(printer, now))
 }
 
 func (c *statusCommand) servers(con *console) ([]state.Dir, error) {

@@ -53,7 +53,8 @@ func TestStatusTellsAWriteInFlightFromOneAtAKill(t *testing.T) {
 	if rig.Mentions(t, outcome.Stdout, "1 write with unknown outcome", "order-7 (bridge killed)"); outcome.Code != 1 || outcome.Stderr != "" {
 		t.Errorf("got %+v", outcome)
 	}
-	expectFinding(t, runStatus(t, home, "--dismiss").Findings, "ok Writes")
+	expectFinding(t, runStatus(t, home, "--dismiss").Findings, "ok Writes", "Dismissed 1 write")
+	expectFinding(t, runStatus(t, home).Findings, "ok Writes", "None")
 }
 
 func TestStatusShowsALostWriteUnderItsServer(t *testing.T) {

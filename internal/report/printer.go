@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,6 +25,9 @@ const (
 	minWidth, maxWidth     = 50, 100
 	defaultWidth           = 80
 )
+
+// Version is that of the JSON reports.
+const Version = 1
 
 // A Printer writes a report as it grows. Its methods may be called concurrently.
 type Printer struct {
@@ -57,7 +61,7 @@ func newScreen(w io.Writer, lookupEnv func(string) (string, bool)) screen {
 }
 
 // NewPrinter returns a printer that reports to stdout and shows progress on stderr.
-// With asJSON, only Conclude writes to stdout.
+// With asJSON, only Conclude and Abort write to stdout.
 func NewPrinter(stdout, stderr io.Writer, lookupEnv func(string) (string, bool), asJSON bool) *Printer {
 	return &Printer{out: newScreen(stdout, lookupEnv), progress: newScreen(stderr, lookupEnv), json: asJSON}
 }
@@ -117,18 +121,29 @@ func (p *Printer) Table(header []string, rows [][]string) {
 // Conclude ends the report with a sentence, or prints all of it as JSON. It returns ErrUnwell unless well.
 func (p *Printer) Conclude(well bool, sentence string, whole any) error {
 	p.print(p.wrap(text.Harmless(sentence), 0))
-	if p.json {
-		encoder := json.NewEncoder(p.out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(whole); err != nil {
-			return err
-		}
+	if err := p.printJSON(whole); err != nil || well {
+		return err
 	}
-	if !well {
-		return ErrUnwell
+	return ErrUnwell
+}
+
+// Abort gives a program the error that kept a report from beginning, and returns it for the person.
+func (p *Printer) Abort(cause error) error {
+	return errors.Join(cause, p.printJSON(struct {
+		Version int    `json:"version"`
+		OK      bool   `json:"ok"`
+		Error   string `json:"error"`
+	}{Version: Version, Error: text.Harmless(cause.Error())}))
+}
+
+func (p *Printer) printJSON(value any) error {
+	if !p.json {
+		return nil
 	}
-	return nil
+	encoder := json.NewEncoder(p.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 func (p *Printer) print(lines string) {

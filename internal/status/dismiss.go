@@ -1,6 +1,7 @@
 package status
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -16,8 +17,8 @@ const (
 // A dismissal is what the user has dealt with. Writes are named one by one, since a write that was
 // in flight at the time can become unknown later.
 type dismissal struct {
-	Until  time.Time   `json:"until"`
-	Writes []time.Time `json:"writes"`
+	Until  time.Time         `json:"until"`
+	Writes []journal.WriteID `json:"writes"`
 }
 
 // loadDismissal takes a file that cannot be read for none: showing too much is the safe side.
@@ -28,29 +29,16 @@ func loadDismissal(dir state.Dir) (d dismissal) {
 	return d
 }
 
-func (d dismissal) covers(w journal.Write) bool { return slices.ContainsFunc(d.Writes, w.Sent.Equal) }
+func (d dismissal) covers(w journal.Write) bool { return slices.Contains(d.Writes, w.WriteID) }
 
-// Dismiss hides from later reports the unknown outcomes in this one, and the disconnects until now.
-// The journal keeps them.
-func (r Report) Dismiss(now time.Time) error {
-	for _, server := range r.Servers {
-		dir := state.Dir(server.Folder)
-		history, err := journal.Read(dir)
-		if err != nil {
-			return err
-		}
-		before, after := loadDismissal(dir), dismissal{Until: now}
-		for _, w := range server.Unknown {
-			before.Writes = append(before.Writes, w.Sent)
-		}
-		for _, w := range history.Unknown { // so the list shrinks with the journal
-			if before.covers(w) {
-				after.Writes = append(after.Writes, w.Sent)
-			}
-		}
-		if err := dir.Save(dismissalFile, dismissalVersion, after); err != nil {
-			return err
-		}
+// saveDismissal hides these writes, and the disconnects until now, from later reports. The journal keeps them.
+func saveDismissal(dir state.Dir, writes []journal.Write, now time.Time) error {
+	if err := dir.Load(dismissalFile, dismissalVersion, new(dismissal)); errors.Is(err, state.ErrNewer) {
+		return err
 	}
-	return nil
+	d := dismissal{Until: now}
+	for _, w := range writes {
+		d.Writes = append(d.Writes, w.WriteID)
+	}
+	return dir.Save(dismissalFile, dismissalVersion, d)
 }

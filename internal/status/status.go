@@ -32,21 +32,28 @@ type Report struct {
 
 // A Server is the state of one URL.
 type Server struct {
-	Origin   string           `json:"origin,omitempty"`
-	Folder   string           `json:"folder"`
-	LastUsed time.Time        `json:"lastUsed,omitzero"`
-	Running  int              `json:"running"`
-	SignIns  []SignIn         `json:"signIns"`
-	Unknown  []journal.Write  `json:"unknownWrites"`
-	InFlight []journal.Write  `json:"writesInFlight"`
-	Findings []report.Finding `json:"findings"`
+	Origin    string           `json:"origin,omitempty"`
+	Folder    string           `json:"folder"`
+	LastUsed  time.Time        `json:"lastUsed,omitzero"`
+	Running   int              `json:"running"`
+	SignIns   []SignIn         `json:"signIns"`
+	Unknown   []journal.Write  `json:"unknownWrites"`
+	Dismissed []journal.Write  `json:"dismissedWrites,omitempty"` // by this run
+	InFlight  []journal.Write  `json:"writesInFlight"`
+	Findings  []report.Finding `json:"findings"`
 }
 
 // Collect reads the servers' folders, and changes nothing.
-func Collect(dirs []state.Dir, now time.Time) Report {
-	r := Report{Version: 1, OK: true, Servers: []Server{}}
+func Collect(dirs []state.Dir, now time.Time) Report { return collectAll(dirs, now, false) }
+
+// Dismiss clears the unknown outcomes and disconnects so far. Its report lists those writes a last
+// time, since one may have come after the user last looked.
+func Dismiss(dirs []state.Dir, now time.Time) Report { return collectAll(dirs, now, true) }
+
+func collectAll(dirs []state.Dir, now time.Time, dismiss bool) Report {
+	r := Report{Version: report.Version, OK: true, Servers: []Server{}}
 	for _, dir := range dirs {
-		if server, used := collect(dir, now); used {
+		if server, used := collect(dir, now, dismiss); used {
 			r.Servers = append(r.Servers, server)
 			r.OK = r.OK && report.Well(server.Findings)
 		}
@@ -55,12 +62,12 @@ func Collect(dirs []state.Dir, now time.Time) Report {
 	return r
 }
 
-func collect(dir state.Dir, now time.Time) (s Server, used bool) {
+func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 	history, err := journal.Read(dir)
 	dismissed := loadDismissal(dir)
 	s = Server{
 		Origin: text.Harmless(history.Origin), Folder: string(dir), LastUsed: history.LastUsed, Running: history.Running,
-		SignIns: []SignIn{}, Unknown: harmless(slices.DeleteFunc(history.Unknown, dismissed.covers)), InFlight: harmless(history.InFlight),
+		SignIns: []SignIn{}, Unknown: slices.DeleteFunc(harmless(history.Unknown), dismissed.covers), InFlight: harmless(history.InFlight),
 	}
 	for _, stored := range oauth.Inspect(string(dir)) {
 		s.SignIns = append(s.SignIns, signInOf(stored))
@@ -77,11 +84,18 @@ func collect(dir state.Dir, now time.Time) (s Server, used bool) {
 		s.Findings = append(s.Findings, report.Findingf(report.Warn, topicState, "A newer mcp-tether wrote records that are left out here.").
 			Diagnosed("journal-newer", "Upgrade this copy."))
 	}
+	if used = err != nil || len(s.SignIns) > 0 || !s.LastUsed.IsZero(); used && dismiss {
+		if err := saveDismissal(dir, history.Unknown, now); err != nil {
+			s.Findings = append(s.Findings, report.Findingf(report.Fail, topicState, "Nothing was dismissed: %v.", err).Diagnosed("not-dismissed", ""))
+		} else {
+			s.Dismissed, s.Unknown, dismissed.Until = s.Unknown, []journal.Write{}, now
+		}
+	}
 	recent := slices.DeleteFunc(history.Incidents, func(i journal.Incident) bool {
 		return now.Sub(i.Time) > window || !i.Time.After(dismissed.Until)
 	})
 	s.Findings = append(append(s.Findings, patterns(recent)...), s.writeFindings()...)
-	return s, err != nil || len(s.SignIns) > 0 || !s.LastUsed.IsZero()
+	return s, used
 }
 
 func harmless(writes []journal.Write) []journal.Write {
@@ -100,6 +114,9 @@ func (s Server) writeFindings() (findings []report.Finding) {
 		findings = append(findings, report.Findingf(report.Note, topicWrites, "%d in flight now. The oldest is %s, sent at %s.",
 			len(s.InFlight), cmp.Or(oldest.Tool, oldest.Method), report.Time(oldest.Sent)).Diagnosed("in-flight", ""))
 	}
+	if len(s.Dismissed) > 0 {
+		return append(findings, report.Findingf(report.OK, topicWrites, "Dismissed %s with unknown outcome.", report.Count(len(s.Dismissed), "write")))
+	}
 	if len(s.Unknown) == 0 {
 		return append(findings, report.Findingf(report.OK, topicWrites, "None with unknown outcome."))
 	}
@@ -115,7 +132,7 @@ func (r Report) Print(p *report.Printer, now time.Time) error {
 		for _, finding := range s.Findings {
 			p.Finding(finding)
 		}
-		printWrites(p, s.Unknown)
+		printWrites(p, slices.Concat(s.Unknown, s.Dismissed))
 		p.Blank()
 		if !report.Well(s.Findings) {
 			unwell++

@@ -42,9 +42,9 @@ func TestDismissSparesAWriteThatIsStillInFlight(t *testing.T) {
 		j.Sending(slow)
 		idleCuts(j)
 		j.Finished(&journal.Call{Tool: "lost", Serial: 2}, journal.Unknown)
-		for range 2 {
-			if err := Collect(dirs, time.Now()).Dismiss(time.Now()); err != nil {
-				t.Fatal(err)
+		for _, listed := range []int{1, 0} {
+			if r := Dismiss(dirs, time.Now()); !r.OK || len(r.Servers[0].Dismissed) != listed {
+				t.Errorf("on dismissing: %+v", r)
 			}
 			if r := Collect(dirs, time.Now()); !r.OK || len(r.Servers[0].InFlight) != 1 {
 				t.Errorf("after dismissing: %+v", r)
@@ -122,5 +122,29 @@ func BenchmarkFullJournal(b *testing.B) {
 	}
 	for b.Loop() {
 		_ = Collect(dirs, time.Now()).Print(printer(io.Discard, false), time.Now())
+	}
+}
+
+func TestDismissTellsWritesOfOneInstantApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j, dirs := openJournal(t)
+		slow := &journal.Call{Tool: "slow", Serial: 1}
+		j.Sending(slow)
+		j.Finished(&journal.Call{Tool: "lost", Serial: 2}, journal.Unknown)
+		Dismiss(dirs, time.Now())
+		if j.Finished(slow, journal.Unknown); Collect(dirs, time.Now()).OK {
+			t.Error("a write that nobody has seen was dismissed")
+		}
+	})
+}
+
+func TestDismissLeavesANewerFileAlone(t *testing.T) {
+	j, dirs := openJournal(t)
+	j.Slept()
+	if err := dirs[0].Save(dismissalFile, dismissalVersion+1, nil); err != nil {
+		t.Fatal(err)
+	}
+	if r := Dismiss(dirs, time.Now()); r.OK || !errors.Is(dirs[0].Load(dismissalFile, dismissalVersion, nil), state.ErrNewer) {
+		t.Errorf("got %+v", r)
 	}
 }
