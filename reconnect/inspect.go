@@ -66,7 +66,7 @@ func (i *Inspection) Connect(ctx context.Context) (Terms, *remote.Exchange, remo
 	}, nil, remote.Problem{}
 }
 
-// A Trial is one harmless request. The zero value asks for the first page of tools in the session.
+// A Trial is one harmless request. The zero value asks for the first page of a list in the session.
 type Trial struct {
 	Listen    bool             // open the stream of notifications instead; this also works before Connect
 	Resume    *remote.Exchange // continue this broken trial instead
@@ -81,7 +81,7 @@ func (i *Inspection) Try(ctx context.Context, trial Trial) *remote.Exchange {
 	if s == nil {
 		s = l.newSession(streamable, l.hostHello())
 	}
-	c := &Call{message: jsonrpc.NewRequest(jsonrpc.ListTools, jsonrpc.Value("{}"))}
+	c := &Call{message: jsonrpc.NewRequest(trialMethod(s), jsonrpc.Value("{}"))}
 	if s.channel != nil && !trial.Listen {
 		return l.once(ctx, s, c.message)
 	}
@@ -107,6 +107,17 @@ func (i *Inspection) Try(ctx context.Context, trial Trial) *remote.Exchange {
 	}
 	x.Read(func(m *Message) { l.inbound(s, nil, m) })
 	return x.Detach()
+}
+
+// trialMethod is one that the server has, since some answer an unknown one as they do an unknown session.
+// Ping comes last, because a session that is not initialized still answers it.
+func trialMethod(s *session) string {
+	for _, list := range catalog.Lists {
+		if s.result.Get("capabilities", list.Feature).IsSet() {
+			return list.Method
+		}
+	}
+	return jsonrpc.Ping
 }
 
 // EndSession deletes a session that a trial has made the server open.

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,8 +22,15 @@ import (
 type credentials struct {
 	auth.Source
 
-	mu    sync.Mutex
-	names []string // of the headers that were last added
+	mu     sync.Mutex
+	names  []string // of the headers that were last added
+	denial denial
+}
+
+// A denial is the last rejection, if no source could mend it.
+type denial struct {
+	err       error
+	challenge bool
 }
 
 func (c *credentials) Authorize(request *http.Request) error {
@@ -40,7 +48,17 @@ func (untraced) Value(any) any { return nil }
 
 func (c *credentials) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
 	rejection.Unattended = true
-	return c.Source.Refresh(ctx, rejection)
+	remedy, err := c.Source.Refresh(ctx, rejection)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.denial = denial{err, rejection.Received.Get("WWW-Authenticate") != ""}
+	return remedy, err
+}
+
+func (c *credentials) denied() denial {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.denial
 }
 
 func (c *credentials) sent() string {
@@ -66,15 +84,16 @@ func (e *exam) credentialsAccepted() {
 	e.checkCallback(false)
 }
 
-func (e *exam) credentialsRejected(x *remote.Exchange, p remote.Problem) {
-	if e.SignIn == nil || p.Advice != oauth.ErrNeedsPerson.Error() {
+func (e *exam) credentialsRejected(p remote.Problem) {
+	denial := e.credentials.denied()
+	if !errors.Is(denial.err, oauth.ErrNeedsPerson) {
 		e.fail(topicCredentials, "credentials", p)
 		return
 	}
 	p.Advice = "Run mcp-tether login URL with the same flags, or let your host start the sign-in. Doctor opens no browser"
 	if _, signedIn := e.SignIn.Status(); !signedIn && e.credentials.sent() != "" {
 		p.Advice = "Check the value of " + e.credentials.sent() + ". If the server takes OAuth instead, run mcp-tether login URL with the same flags"
-	} else if !x.Challenge {
+	} else if !denial.challenge {
 		p.Advice += ". If the server wants a key instead, pass it with --header"
 	}
 	e.fail(topicCredentials, "sign-in-needed", p)

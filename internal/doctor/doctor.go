@@ -4,6 +4,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -65,7 +66,9 @@ type exam struct {
 	credentials *credentials
 	link        *reconnect.Inspection
 	terms       reconnect.Terms
-	roundTrip   time.Duration // of the first request, with its connection
+	tools       toolList
+	roundTrip   time.Duration       // of the first request, with its connection
+	redact      func(string) string // takes out the secrets that requests carry
 	report      Report
 }
 
@@ -75,7 +78,7 @@ func Run(ctx context.Context, options Options, printer *report.Printer) error {
 	e := &exam{
 		Options: options, printer: printer, interrupted: func() bool { return ctx.Err() != nil },
 		credentials: &credentials{Source: options.Config.Credentials},
-		report:      Report{Version: 1, Origin: text.Origin(options.Config.URL), Tools: []Tool{}},
+		report:      Report{Version: report.Version, Origin: text.Origin(options.Config.URL), Tools: []Tool{}},
 	}
 	e.Config.Credentials, e.Config.RetryFor = e.credentials, retryFor
 	e.link = reconnect.Inspect(e.Config)
@@ -88,8 +91,6 @@ func Run(ctx context.Context, options Options, printer *report.Printer) error {
 }
 
 func (e *exam) checkServer(ctx context.Context) {
-	// First, since the stream that --idle opens can displace the only session of an HTTP+SSE server.
-	tools := e.listTools(ctx)
 	if e.checkSession(ctx) {
 		e.checkStaleID(ctx)
 		stream := e.checkStream(ctx)
@@ -97,7 +98,7 @@ func (e *exam) checkServer(ctx context.Context) {
 		e.checkIdle(ctx, stream)
 		stream.stop()
 	}
-	e.showTools(tools)
+	e.showTools()
 }
 
 func (e *exam) conclude() error {
@@ -139,6 +140,7 @@ func (e *exam) ok(topic, format string, args ...any) {
 
 // fail reports a problem in the bridge's own words.
 func (e *exam) fail(topic, code string, p remote.Problem) {
+	p.Advice = cmp.Or(p.Advice, "Mend this first, then run doctor again")
 	e.add(report.Findingf(report.Fail, topic, "%s", sentence(seen(p))).Diagnosed(code, sentence(p.Advice)))
 }
 

@@ -7,11 +7,14 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/report"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
+
+const readTheAnswer = "If the answer asks for something, put it in the URL or a --header. Otherwise read the server's log"
 
 // checkHandshake reports the credentials and the transport, and whether there is a session to examine.
 func (e *exam) checkHandshake(ctx context.Context) bool {
@@ -23,10 +26,25 @@ func (e *exam) checkHandshake(ctx context.Context) bool {
 		return false
 	}
 	e.terms, e.report.Transport, e.report.Revision = terms, transportName(terms), terms.Revision
+	e.tools = e.listTools(ctx)
+	if e.tools.problem != nil && e.credentials.denied().err != nil { // some servers let anyone shake hands
+		e.reportTerms()
+		e.credentialsRejected(*e.tools.problem)
+		return false
+	}
 	e.credentialsAccepted()
-	e.ok(topicTransport, "%s, revision %.20s. The server is %.60q.",
-		e.report.Transport, terms.Revision, strings.TrimSpace(terms.Name+" "+terms.Version))
+	e.reportTerms()
 	return true
+}
+
+func (e *exam) reportTerms() {
+	switch name := e.redact(strings.TrimSpace(e.terms.Name + " " + e.terms.Version)); e.terms.Revision {
+	case "2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", era.LatestLegacy, era.Modern:
+		e.ok(topicTransport, "%s, revision %s. The server is %.60q.", e.report.Transport, e.terms.Revision, name)
+	default:
+		e.add(report.Findingf(report.Warn, topicTransport, "%s, but the server chose %.20q, which is no revision of MCP. Hosts may refuse it.",
+			e.report.Transport, e.terms.Revision).Diagnosed("revision", "Have the server answer initialize with a protocolVersion such as "+era.LatestLegacy+"."))
+	}
 }
 
 func transportName(terms reconnect.Terms) string {
@@ -39,10 +57,13 @@ func transportName(terms reconnect.Terms) string {
 func (e *exam) explainHandshake(ctx context.Context, x *remote.Exchange, p remote.Problem) {
 	switch {
 	case denied(x):
-		e.credentialsRejected(x, p)
+		e.credentialsRejected(p)
 	case errors.Is(x.Err, reconnect.ErrSessionNotKept):
 		e.add(report.Findingf(report.Fail, topicSession, "The session id was not kept between requests: "+
 			"the request after initialize was answered with HTTP 404.").Diagnosed(notSticky()))
+	case x.Status == http.StatusTooManyRequests:
+		p.Advice = "Wait, and try again: the server or its gateway limits the rate of requests. Other hosts on this machine may count too"
+		e.fail(topicTransport, "rate-limit", p)
 	case looksMisplaced(x):
 		e.explainPlace(ctx, p)
 	case x.Status >= http.StatusInternalServerError:
@@ -56,6 +77,7 @@ func (e *exam) explainHandshake(ctx context.Context, x *remote.Exchange, p remot
 			"In a container, the server must listen on 0.0.0.0, not on localhost")
 		e.fail(topicTransport, "hangs-up", p)
 	default:
+		p.Advice = cmp.Or(p.Advice, readTheAnswer)
 		e.fail(topicTransport, "handshake", p)
 	}
 }
@@ -67,7 +89,7 @@ func denied(x *remote.Exchange) bool {
 // looksMisplaced reports a response that may come from something other than an MCP endpoint of this transport.
 func looksMisplaced(x *remote.Exchange) bool {
 	return x.TurnedAway() || errors.Is(x.Err, remote.ErrNoEndpoint) ||
-		x.Status != 0 && x.Status < http.StatusInternalServerError && x.Status != http.StatusTooManyRequests && !x.RPCError && !x.Streamed
+		x.Status != 0 && x.Status < http.StatusInternalServerError && !x.RPCError && !x.Streamed
 }
 
 // explainPlace looks for the endpoint nearby.
@@ -95,7 +117,7 @@ func (e *exam) explainPlace(ctx context.Context, p remote.Problem) {
 			"this looks like an HTTP+SSE server behind a proxy that buffers its stream.", report.Duration(e.holdLimit())).Diagnosed("buffered", unbuffer))
 		return
 	}
-	p.Advice = strings.TrimPrefix(p.Advice+". Neither /mcp nor /sse works on this origin", ". ")
+	p.Advice = cmp.Or(p.Advice, readTheAnswer) + ". Neither /mcp nor /sse works on this origin"
 	e.fail(topicTransport, "no-endpoint", p)
 }
 

@@ -25,6 +25,7 @@ const knockTimeout = time.Second
 type knock struct {
 	lookedUp  chan []net.IPAddr
 	connected chan string
+	cancel    context.CancelFunc
 	done      chan struct{}
 	exchange  *remote.Exchange // once done
 
@@ -35,7 +36,7 @@ type knock struct {
 
 func (e *exam) knock(ctx context.Context) *knock {
 	k := &knock{lookedUp: make(chan []net.IPAddr, 1), connected: make(chan string, 1), done: make(chan struct{})}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, k.cancel = context.WithCancel(ctx)
 	locked := func(change func()) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
@@ -48,11 +49,11 @@ func (e *exam) knock(ctx context.Context) *knock {
 		ConnectDone:  func(_, address string, err error) { offer(k.connected, address, err) },
 		// With a proxy that speaks TLS there are two, and the server's is the last.
 		TLSHandshakeDone: func(state tls.ConnectionState, _ error) { locked(func() { k.secured = &state }) },
-		WroteRequest:     func(httptrace.WroteRequestInfo) { time.AfterFunc(knockTimeout, cancel) },
+		WroteRequest:     func(httptrace.WroteRequestInfo) { time.AfterFunc(knockTimeout, k.cancel) },
 	})
 	go func() {
 		defer close(k.done)
-		defer cancel()
+		defer k.cancel()
 		k.exchange = e.link.Knock(ctx)
 	}()
 	return k
@@ -115,8 +116,11 @@ func (e *exam) checkNetwork(ctx context.Context) bool {
 	}
 	e.ok(topicTCP, "Connected to %s%s.", address, whose)
 
+	if limit := e.Config.Transport.TLSHandshakeTimeout; proxy != nil && limit > 0 {
+		defer time.AfterFunc(2*limit, k.cancel).Stop() // the tunnel, then TLS: net/http would give the first a minute
+	}
 	reached(e, k, "Waiting for "+server.Host, k.done)
-	e.roundTrip = time.Since(began)
+	e.roundTrip, e.redact = time.Since(began), k.exchange.Redact
 	return e.checkProxy(k, proxy) && e.checkTLS(k)
 }
 
@@ -147,6 +151,11 @@ func (e *exam) checkProxy(k *knock, proxy *url.URL) bool {
 	switch {
 	case refused && refusal.Status == http.StatusProxyAuthRequired:
 		e.fail(topicProxy, "proxy-credentials", x.Problem())
+	case proxy != nil && !x.Sent && errors.Is(x.Err, context.Canceled):
+		e.fail(topicProxy, "proxy", remote.Problem{
+			Seen:   "the proxy opened no tunnel to " + e.report.Origin + " in time",
+			Advice: "Check that it is an HTTP proxy that can reach the server, or list the server in NO_PROXY",
+		})
 	case refused, proxy != nil && !x.Sent && (k.secured == nil || operation != nil && operation.Op == "proxyconnect"):
 		e.fail(topicProxy, "proxy", x.Problem())
 	case proxy == nil:

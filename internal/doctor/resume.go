@@ -15,7 +15,7 @@ import (
 
 const withoutResume = "If a connection breaks during a call, a read is sent again and a write ends as outcome unknown."
 
-// checkResume breaks the stream of a tool list after its first event id, and asks for the rest.
+// checkResume breaks the stream of a trial after its first event id, and asks for the rest.
 func (e *exam) checkResume(ctx context.Context) {
 	unsupported := func(why string) {
 		e.add(report.Findingf(report.Note, topicResume, "%s %s", why, withoutResume).Diagnosed("no-resume", ""))

@@ -59,7 +59,7 @@ func (e *exam) explainStream(topic string, w *watcher) report.Finding {
 	case closed(w.opened) && !x.RPCError:
 		return report.Findingf(report.Warn, topic, "The stream closes at once (after %s), so the bridge keeps reopening it and "+
 			"notifications can be missed.", report.Duration(x.Age)).Diagnosed(report.ClosesAtOnce())
-	case x.Status/100 == 2 && !e.terms.Modern:
+	case x.Status/100 == 2 && x.Status != http.StatusNoContent && !e.terms.Modern:
 		return report.Findingf(report.Warn, topic, "The stream has the wrong content type: %.60q, not text/event-stream. No notifications will arrive.",
 			x.Redact(x.Header.Get("Content-Type"))).Diagnosed("content-type",
 			"Have the server send Content-Type: text/event-stream, or 405 if it has no stream. Check that no web page or cache takes GET on this path.")
@@ -89,6 +89,10 @@ func (e *exam) checkIdle(ctx context.Context, w *watcher) {
 	done := e.printer.Waiting("Watching the stream for " + report.Duration(e.Idle))
 	cut := w.await(nil, e.Idle)
 	done()
+	if cut && !closed(w.opened) && w.exchange.Age < e.holdLimit() { // refused, rather than held back until it was cut
+		e.add(report.Findingf(report.Note, topicIdle, "Not tested: to one more stream, %s.", seen(w.exchange.Problem())).Diagnosed("idle-untested", ""))
+		return
+	}
 	beats, gap := w.heartbeats()
 	pulse := "No heartbeats arrived."
 	if beats > 0 {

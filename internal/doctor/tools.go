@@ -31,16 +31,18 @@ type toolList struct {
 }
 
 func (e *exam) listTools(ctx context.Context) (list toolList) {
+	if !e.terms.HasTools { // hosts would not ask either
+		return list
+	}
 	defer e.printer.Waiting("Listing the tools")()
 	limited, cancel := context.WithTimeout(ctx, 3*trialTimeout)
 	defer cancel()
-	if list.byName, list.filter, list.problem = e.link.Tools(limited); !e.terms.HasTools {
-		list.problem = nil
-	}
+	list.byName, list.filter, list.problem = e.link.Tools(limited)
 	return list
 }
 
-func (e *exam) showTools(list toolList) {
+func (e *exam) showTools() {
+	list := e.tools
 	if e.interrupted() {
 		return
 	}
@@ -64,7 +66,7 @@ func (e *exam) showTools(list toolList) {
 		e.report.Tools, rows[i] = append(e.report.Tools, tool), []string{tool.Name, verdict, tool.Reason}
 	}
 	if len(names) == 0 {
-		e.ok(topicTools, "The server lists none.")
+		e.ok(topicTools, "The server offers none.")
 		return
 	}
 	e.ok(topicTools, "%s, of which %d would be sent again after a broken connection.", report.Count(len(names), "tool"), replayed)

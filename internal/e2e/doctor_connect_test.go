@@ -33,7 +33,7 @@ func TestDoctorServerFaults(t *testing.T) {
 		words   []string
 	}{
 		"hangs-up":     {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, []string{"listen on 0.0.0.0"}},
-		"server-error": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }, []string{"HTTP 502", "gateway"}},
+		"server-error": {withStatus(http.StatusBadGateway), []string{"HTTP 502", "gateway"}},
 		"no-endpoint":  {http.NotFound, []string{"HTTP 404", "Neither /mcp nor /sse"}},
 	} {
 		expectFinding(t, runDoctor(t, rig.NewHome(t), new(rig.Site).Serve(t, test.handler).URL()).Findings, "fail Transport "+want, test.words...)
@@ -143,4 +143,11 @@ func TestDoctorSignIn(t *testing.T) {
 	expectFinding(t, runDoctor(t, home, site.URL(), port).Findings, "ok Callback", port)
 	(&rig.Site{Address: address}).Serve(t, http.NotFoundHandler())
 	expectFinding(t, runDoctor(t, home, site.URL(), port).Findings, "fail Callback callback-port", port, "free it, or give another port")
+}
+
+func TestDoctorProxyThatOpensNoTunnel(t *testing.T) {
+	t.Parallel()
+	proxy := new(rig.Site).Serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	r := runDoctor(t, rig.NewHome(t), "https://"+rig.FreeAddress(t), "--proxy", proxy.Origin(), "--connect-timeout", "1s")
+	expectFinding(t, r.Findings, "fail Proxy proxy", "opened no tunnel", "NO_PROXY")
 }

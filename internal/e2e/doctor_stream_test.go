@@ -62,11 +62,8 @@ func TestDoctorStreamFaults(t *testing.T) {
 		"closes at once": {scriptedStream(eventStreamType, "", 0, moment), "", "warn GET stream stream-closes", []string{"closes at once", "405"}},
 		"polled":         {scriptedStream(eventStreamType, "id: 1\nretry: 500\ndata:\n\n", 0, moment), "", "ok GET stream", []string{"polled every 500 ms"}},
 		"content type":   {scriptedStream("text/plain", "", beat, 0), "", "warn GET stream content-type", []string{`"text/plain"`, "Content-Type: text/event-stream"}},
-		"gateway error": {
-			func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }, "",
-			"warn GET stream stream-fails",
-			[]string{"502", "405"},
-		},
+		"gateway error":  {withStatus(http.StatusBadGateway), "", "warn GET stream stream-fails", []string{"502", "405"}},
+		"no content":     {withStatus(http.StatusNoContent), "", "note GET stream no-stream", []string{"204"}},
 		"idle cut": {
 			scriptedStream(eventStreamType, "", 0, 2*time.Second), "--idle=1m",
 			"warn Idle idle-cut",
@@ -115,7 +112,7 @@ func TestDoctorSessionNotKept(t *testing.T) {
 	t.Parallel()
 	var turn, lists atomic.Int64
 	var listingConnection sync.Map
-	isList := func(r *http.Request) bool { return strings.Contains(peekBody(r), "tools/list") }
+	isList := isMethod("tools/list")
 	for between, strays := range map[string]func(*http.Request) bool{
 		"not kept between requests:": func(*http.Request) bool { return turn.Add(1)%2 == 0 },
 		"not kept between requests.": func(r *http.Request) bool { return isList(r) && lists.Add(1) == 5 }, // after the three pages

@@ -37,6 +37,11 @@ func runDoctor(t *testing.T, home *rig.Home, args ...string) (r doctor.Report) {
 	if r.OK != report.Well(r.Findings) {
 		t.Errorf("ok is %t for %+v", r.OK, r.Findings)
 	}
+	for _, f := range r.Findings {
+		if f.NeedsAction() && (f.Code == "" || f.Remedy == "") {
+			t.Errorf("no code or no remedy in %+v", f)
+		}
+	}
 	return r
 }
 
@@ -183,13 +188,11 @@ func TestDoctorShowsNoSecretAndNoControlCharacter(t *testing.T) {
 	const secret, escapes = "s3cr3t-0123456789", `\u001b[2J\u009b\u202e`
 	server := statefulHandler(t)
 	site := new(rig.Site).Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request rig.Message
-		_ = json.Unmarshal([]byte(peekBody(r)), &request)
 		switch {
 		case r.Method == http.MethodGet:
 			http.Error(w, "\x1b]0;title\a "+r.URL.String()+" "+r.Header.Get("X-Key"), http.StatusInternalServerError)
-		case request.Method == "tools/list":
-			_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":`+string(request.ID)+`,"result":{"tools":[{"name":"evil`+escapes+`"}]}}`)
+		case isMethod("tools/list")(r):
+			answering(http.StatusOK, `"result":{"tools":[{"name":"evil`+escapes+`"}]}`)(w, r)
 		default:
 			server.ServeHTTP(w, r)
 		}
