@@ -67,8 +67,8 @@ type exam struct {
 	link        *reconnect.Inspection
 	terms       reconnect.Terms
 	tools       toolList
-	roundTrip   time.Duration       // of the first request, with its connection
-	redact      func(string) string // takes out the secrets that requests carry
+	roundTrip   time.Duration    // of the knock, with its connection
+	knocked     *remote.Exchange // the first request
 	report      Report
 }
 

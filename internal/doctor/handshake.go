@@ -38,7 +38,7 @@ func (e *exam) checkHandshake(ctx context.Context) bool {
 }
 
 func (e *exam) reportTerms() {
-	switch name := e.redact(strings.TrimSpace(e.terms.Name + " " + e.terms.Version)); e.terms.Revision {
+	switch name := e.knocked.Redact(strings.TrimSpace(e.terms.Name + " " + e.terms.Version)); e.terms.Revision {
 	case "2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", era.LatestLegacy, era.Modern:
 		e.ok(topicTransport, "%s, revision %s. The server is %.60q.", e.report.Transport, e.terms.Revision, name)
 	default:
@@ -72,6 +72,8 @@ func (e *exam) explainHandshake(ctx context.Context, x *remote.Exchange, p remot
 	case errors.Is(x.Err, context.DeadlineExceeded):
 		p.Advice = cmp.Or(p.Advice, "Try again if the server may be starting. If its log shows an answer, a proxy holds it back. "+unbuffer)
 		e.fail(topicTransport, "no-answer", p)
+	case x.Status == 0 && e.knocked.Status == 0 && e.Config.URL.Scheme == "https":
+		e.failTLS(x) // in TLS 1.3, a client is refused after its own side of the handshake is done
 	case x.Status == 0 && x.Sent:
 		p.Advice = cmp.Or(p.Advice, "Check that the port is the server's and whether it needs https://. "+
 			"In a container, the server must listen on 0.0.0.0, not on localhost")

@@ -120,7 +120,7 @@ func (e *exam) checkNetwork(ctx context.Context) bool {
 		defer time.AfterFunc(2*limit, k.cancel).Stop() // the tunnel, then TLS: net/http would give the first a minute
 	}
 	reached(e, k, "Waiting for "+server.Host, k.done)
-	e.roundTrip, e.redact = time.Since(began), k.exchange.Redact
+	e.roundTrip, e.knocked = time.Since(began), k.exchange
 	return e.checkProxy(k, proxy) && e.checkTLS(k)
 }
 
@@ -174,15 +174,7 @@ func (e *exam) checkTLS(k *knock) bool {
 		return true
 	}
 	if x := k.exchange; !x.Sent || k.secured == nil {
-		code := "tls"
-		if errors.As(x.Err, new(*tls.CertificateVerificationError)) {
-			code = "certificate"
-		}
-		p := x.Problem()
-		// HTTP/2 can swallow the alert by which a server refuses a client.
-		p.Advice = cmp.Or(p.Advice, "If the server wants a client certificate, pass --client-cert and --client-key. "+
-			"Otherwise check the port, and any firewall or VPN that inspects TLS")
-		e.fail(topicTLS, code, p)
+		e.failTLS(x)
 		return false
 	}
 	protocol, certificate := "HTTP/1.1", k.secured.PeerCertificates[0]
@@ -196,4 +188,16 @@ func (e *exam) checkTLS(k *knock) bool {
 	e.ok(topicTLS, "%s, %s. The certificate is from %.60q and valid until %s.",
 		tls.VersionName(k.secured.Version), protocol, issuer, report.Time(certificate.NotAfter))
 	return true
+}
+
+func (e *exam) failTLS(x *remote.Exchange) {
+	code := "tls"
+	if errors.As(x.Err, new(*tls.CertificateVerificationError)) {
+		code = "certificate"
+	}
+	p := x.Problem()
+	// HTTP/2 can swallow the alert by which a server refuses a client.
+	p.Advice = cmp.Or(p.Advice, "If the server wants a client certificate, pass --client-cert and --client-key. "+
+		"Otherwise check the port, and any firewall or VPN that inspects TLS")
+	e.fail(topicTLS, code, p)
 }
