@@ -20,7 +20,7 @@ import (
 
 func TestHostThatStopsReadingStopsTheServer(t *testing.T) {
 	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.AllModern}, func(w *world) {
-		const total, size = 100, 4 << 10
+		const total, size = 200, 10 << 10
 		h := w.Connect()
 		var sent atomic.Int64
 		w.Server.Next("read", mcptest.Running(func(r *request) {
@@ -69,7 +69,7 @@ func (f *flood) Write(p []byte) (int, error) {
 // This runs on the real clock, because a bubble cannot wait for goroutines that queue at a mutex.
 // A ping before initialize needs no server.
 func TestHostThatReadsSlowlyIsReadSlowly(t *testing.T) {
-	const total = 6000
+	const total = 16_000
 	host := &flood{left: total}
 	rig.Check(t, bridge.Run(t.Context(), host, host, reconnect.Config{URL: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}}))
 	if host.mostUnanswered > total/2 || host.unanswered.Load() != 0 {
