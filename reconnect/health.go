@@ -204,11 +204,18 @@ func (l *Link) finishRepair(repair *repair, fresh *session, hello *era.Hello) {
 	l.mu.Lock()
 	h := &l.health
 	wasDown := h.setback != nil && h.setback.Cause != classify.Credentials
+	diedAtOnce := fresh != nil && fresh.isGone()
+	if diedAtOnce {
+		repair.setback = l.setback(l.client.Failure(errSessionGone), false)
+	}
 	h.repair, h.setback = nil, repair.setback
 	if setback := repair.setback; setback != nil {
 		h.sick = true
 		h.failures++
 		h.notBefore = time.Now().Add(max(h.outage.next(), min(setback.RetryAfter(), l.config.RetryFor)))
+		if diedAtOnce {
+			h.sessionLost(false)
+		}
 		l.mu.Unlock()
 		if !wasDown && setback.Cause != classify.Credentials && setback.Cause != classify.Era && l.ctx.Err() == nil {
 			l.journal.Unreachable()
@@ -220,7 +227,7 @@ func (l *Link) finishRepair(repair *repair, fresh *session, hello *era.Hello) {
 	h.outage.reset()
 	close(h.recovered)
 	h.recovered = make(chan struct{})
-	adopted := fresh != nil && l.hello == hello && !l.closed && !fresh.isGone()
+	adopted := fresh != nil && l.hello == hello && !l.closed
 	if adopted {
 		l.session, h.sick, h.connected = fresh, false, true
 	}

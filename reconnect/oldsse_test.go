@@ -90,8 +90,12 @@ func TestStreamThatKeepsClosingMeansBackOff(t *testing.T) {
 		h := w.Connect()
 		stop := w.Server.Always("notifications/initialized", mcptest.Lose)
 		w.Server.Restart()
-		w.Sleep(10 * time.Minute)
-		w.Equal("few streams", len(w.Server.Seen("GET")) < 400, true)
+		w.Sleep(10 * time.Second)
+		before := len(w.Server.Seen("GET"))
+		w.Sleep(time.Minute)
+		if streams := len(w.Server.Seen("GET")) - before; streams == 0 || streams > 60 {
+			w.Errorf("%d streams in a minute, want some, and at most one a second", streams)
+		}
 		stop()
 		w.OK(h.Tool("write"))
 	})
