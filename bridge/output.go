@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -45,17 +46,19 @@ func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) {
 func (o *output) write(pieces ...[]byte) {
 	o.waiting.Add(1)
 	o.mu.Lock()
-	defer o.mu.Unlock()
 	for _, piece := range pieces {
 		writeUnbroken(o.writer, piece)
 	}
-	err := o.writer.WriteByte('\n') // errors stick, so this one speaks for all
-	if last := o.waiting.Add(-1) == 0; last && err == nil {
-		err = o.writer.Flush()
-	}
-	if err != nil {
+	_ = o.writer.WriteByte('\n') // errors stick, so Flush speaks for all
+	o.mu.Unlock()
+
+	runtime.Gosched() // answers that are ready as well share the system call
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.writer.Flush() != nil {
 		o.broken()
 	}
+	o.waiting.Add(-1)
 	o.written.Signal()
 }
 

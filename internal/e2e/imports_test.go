@@ -12,14 +12,14 @@ func TestImportGraph(t *testing.T) {
 	const module = "github.com/mcp-tether/mcp-tether"
 	allowed := map[string]string{
 		"mcp-tether": "cli",
-		"cli":        "auth bridge classify doctor install oauth process reconnect remote report state status text",
+		"cli":        "auth bridge classify doctor install oauth process quickio reconnect remote report state status text",
 		"bridge":     "buffer era jsonrpc reconnect",
 		"reconnect":  "auth catalog classify era journal jsonrpc remote state text",
-		"remote":     "auth buffer classify jsonrpc sse text",
+		"remote":     "auth buffer classify jsonrpc quickio sse text",
 		"catalog":    "classify era jsonrpc state text",
 		"era":        "jsonrpc text",
 		"sse":        "buffer",
-		"journal":    "state",
+		"journal":    "quickio state",
 		"auth":       "flight text",
 		"oauth":      "auth flight remote state text",
 		"install":    "document state text",

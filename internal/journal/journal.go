@@ -9,6 +9,7 @@ package journal
 import (
 	"bytes"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -92,6 +93,16 @@ func (j *Journal) Sending(c *Call) {
 	c.noted.sent = time.Now()
 	j.inFlight[c.Serial] = c
 	c.noted.encode(begin(&j.encoder, eventSending, c.noted.sent)).Send()
+	j.flushTogether()
+}
+
+// flushTogether first lets calls that are ready as well add their records to the same system call.
+func (j *Journal) flushTogether() {
+	if len(j.inFlight) > 1 {
+		j.mu.Unlock()
+		runtime.Gosched()
+		j.mu.Lock()
+	}
 	j.flush()
 }
 
@@ -127,7 +138,7 @@ func (j *Journal) Finished(c *Call, outcome Outcome) {
 	switch {
 	case wasInFlight || j.buffer.Len() >= flushSize:
 		// Hosts kill right after an answer, and a buffered record would then read as an unknown outcome.
-		j.flush()
+		j.flushTogether()
 	case j.timer == nil:
 		j.timer = time.AfterFunc(flushDelay, j.flushLater)
 	}

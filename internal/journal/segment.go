@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
+	"github.com/mcp-tether/mcp-tether/internal/quickio"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -29,6 +31,7 @@ const (
 // the writer lives, free after a kill, and gone once no write in it is left open.
 type segment struct {
 	file *os.File
+	out  io.Writer // to file
 	lock *flock.Flock
 	size int // without the opening, which many writes in flight could fill by itself
 	torn bool
@@ -47,6 +50,7 @@ func createSegment(dir state.Dir, opening []byte) (*segment, error) {
 	}
 	if err == nil {
 		if _, err = s.file.Write(opening); err == nil {
+			s.out = quickio.Output(s.file)
 			return s, nil
 		}
 		_ = s.file.Close()
@@ -59,7 +63,7 @@ func (s *segment) write(lines []byte) error {
 	if s.torn {
 		lines = append([]byte("\n"), lines...)
 	}
-	n, err := s.file.Write(lines)
+	n, err := s.out.Write(lines)
 	s.size += n
 	s.torn = err != nil
 	return err

@@ -1,4 +1,4 @@
-// Package process deals with being a host's child: its signals, its death and the pipes it hands over.
+// Package process deals with being a host's child: its signals, its death and its closed pipes.
 package process
 
 import (

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/idna"
+
+	"github.com/mcp-tether/mcp-tether/internal/quickio"
 )
 
 // maxIdle is how long an HTTP/1.1 connection may rest and be used again. Nothing can tell whether
@@ -55,6 +57,7 @@ func newPool(transport *http.Transport, server *url.URL) *pool {
 	}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dial(ctx, network, address)
+		socket = quickio.Conn(socket)
 		ctx.Value(socketKey{}).(*conn).socket = socket
 		return socket, err
 	}
@@ -127,7 +130,9 @@ func (p *pool) reserve(forGood bool) *conn {
 	for len(p.idle) > 1 || len(p.idle) == 1 && !forGood {
 		c := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
-		if time.Since(c.idleSince) < maxIdle && !hasNews(c.socket) && c.Reserve() == nil {
+		// All that an idle connection can have to read is its end. net/http finds that too, but perhaps
+		// just after a write has been risked on it.
+		if time.Since(c.idleSince) < maxIdle && !quickio.Readable(c.socket) && c.Reserve() == nil {
 			return c
 		}
 		go c.Close() // TLS says goodbye, which can block

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package process
+
+// ShedStartup does nothing on this system.
+func ShedStartup() {}
