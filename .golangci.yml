@@ -61,8 +61,6 @@ linters:
         - G702
         - G703
         - G704
-    modernize:
-      disable: [slicesbackward] # crashes golangci-lint 2.12 on some valid loops
     nolintlint:
       require-explanation: true
       require-specific: true

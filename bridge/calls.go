@@ -125,7 +125,7 @@ func (b *bridge) cancel(notification *jsonrpc.Message) {
 	if c == nil || !b.calls.settle(c) {
 		return
 	}
-	c.cancel(&reconnect.Cancellation{Notification: notification})
+	c.cancel(&reconnect.CancelledError{Notification: notification})
 	// Before the next line is read, for that may be the repeat of a call that the host timed out.
 	if c.upstream.AtRisk() {
 		b.guard.watch(c.request)

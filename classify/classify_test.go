@@ -46,8 +46,16 @@ func TestPatterns(t *testing.T) {
 		pattern, name string
 		want          bool
 	}{
-		{"a", "a", true}, {"a", "ab", false}, {"*", "", true}, {"a*", "a/b.c", true}, {"*b", "abb", true},
-		{"a*a", "a", false}, {"a*b*c", "a-c-b-c", true}, {"a*b*c", "a-c-b", false}, {"a.c", "abc", false}, {"[a]?", "[a]?", true},
+		{"a", "a", true},
+		{"a", "ab", false},
+		{"*", "", true},
+		{"a*", "a/b.c", true},
+		{"*b", "abb", true},
+		{"a*a", "a", false},
+		{"a*b*c", "a-c-b-c", true},
+		{"a*b*c", "a-c-b", false},
+		{"a.c", "abc", false},
+		{"[a]?", "[a]?", true},
 	} {
 		if got := (Patterns{c.pattern}).Match(c.name); got != c.want {
 			t.Errorf("%q on %q: %t", c.pattern, c.name, got)

@@ -111,15 +111,16 @@ func (l *Link) readStream(ctx context.Context, c *Call, s *session) *remote.Exch
 	if x.Streamed && !x.RPCError {
 		c.stream.workedOn = s
 	}
-	if s.isModern() {
+	switch {
+	case s.isModern():
 		// A result says that the server is closing the stream in good order, as before a restart.
 		if x.Answered && (!x.RPCError || c.stream.worked(s) && x.Status < 400) {
 			x.Answered, x.Answer = false, nil
 		}
 		x.Messages = max(0, x.Messages-1) // the acknowledgement is no sign that the stream lasts
-	} else if x.Streamed && !x.TooLarge() {
+	case x.Streamed && !x.TooLarge():
 		c.lastEventID = x.LastEventID
-	} else if x.Status != 0 && x.Status != http.StatusUnauthorized {
+	case x.Status != 0 && x.Status != http.StatusUnauthorized:
 		c.lastEventID = "" // it may be the id that the server dislikes
 	}
 	return x

@@ -12,19 +12,19 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
 
-// A Cancellation is the cause with which a host withdraws a call.
-type Cancellation struct {
+// A CancelledError is the cause with which a host withdraws a call.
+type CancelledError struct {
 	Notification *Message // the host's notifications/cancelled
 }
 
-func (*Cancellation) Error() string { return "the host cancelled the call" }
+func (*CancelledError) Error() string { return "the host cancelled the call" }
 
 // A Reply takes a call's answer, which has the wrong id and is valid only until Reply returns.
 // Unknown marks the answer to a write that may or may not have run.
 type Reply func(answer *Message, unknown bool)
 
 // Relay takes a request to the server. It calls reply exactly once, unless ctx ends with a
-// *Cancellation as its cause. The caller ends ctx after Relay has returned.
+// *CancelledError as its cause. The caller ends ctx after Relay has returned.
 func (l *Link) Relay(ctx context.Context, c *Call, reply Reply) {
 	l.checkClock(time.Now())
 	defer l.progress.track(c)()
@@ -32,7 +32,7 @@ func (l *Link) Relay(ctx context.Context, c *Call, reply Reply) {
 	end := l.dispatch(ctx, c)
 	defer end.close()
 
-	var cancellation *Cancellation
+	var cancellation *CancelledError
 	answer := end.answer()
 	list, isList := catalog.ListOf(c.facts.Method)
 	switch {

@@ -48,7 +48,7 @@ func (l *Link) race(ctx context.Context, c *Call, due standIn) ending {
 			}
 		}
 	}()
-	end := l.run(ctx, c) //nolint:govet // ctx ends with its parent, after the answer has been read
+	end := l.run(ctx, c) // ctx ends with its parent, after the answer has been read
 	close(finished)
 	early := <-stoodIn
 	switch {

@@ -47,7 +47,7 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 	}
 	r.count, r.sum, r.next = r.count+len(page.Visible), r.sum+r.digest(page.Visible), page.Next.Key()
 	if page.Next == nil {
-		items, r.gathered = append(r.gathered, page.Items...), nil
+		items, r.gathered = slices.Concat(r.gathered, page.Items), nil
 		return items, true
 	}
 	for _, item := range page.Items {

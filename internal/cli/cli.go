@@ -117,4 +117,3 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 	}
 	return flags.run(ctx, con)
 }
-

@@ -82,9 +82,12 @@ func TestQuestionsNeedTheirCapability(t *testing.T) {
 		capabilities, input string
 		able                bool
 	}{
-		{`{"elicitation":{}}`, form, true}, {`{"elicitation":{}}`, page, false},
-		{`{"elicitation":{"url":{}}}`, form, false}, {`{"elicitation":{"url":{}}}`, page, true},
-		{`{"roots":{}}`, `{"method":"roots/list"}`, true}, {`{"roots":{}}`, `{"method":"sampling/createMessage"}`, false},
+		{`{"elicitation":{}}`, form, true},
+		{`{"elicitation":{}}`, page, false},
+		{`{"elicitation":{"url":{}}}`, form, false},
+		{`{"elicitation":{"url":{}}}`, page, true},
+		{`{"roots":{}}`, `{"method":"roots/list"}`, true},
+		{`{"roots":{}}`, `{"method":"sampling/createMessage"}`, false},
 		{`{"roots":{}}`, `{"method":"tools/call"}`, false},
 	} {
 		question, err := HelloOf(request("initialize", `{"capabilities":`+c.capabilities+`}`)).Question(jsonrpc.Value(c.input))

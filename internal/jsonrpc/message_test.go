@@ -10,21 +10,21 @@ import (
 
 func TestParse(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"jsonrpc":"2.0","id":1,"method":"a"}`:                          "request 1",
-		` { "method" : "a\u002fb", "\u0069d" : "é" , "jsonrpc":"2.0" } `: `request "é"`,
-		`{"jsonrpc":"2.0","method":"a","params":[1]}`:                    "notification ",
-		`{"result":null,"jsonrpc":"2.0","id":9007199254740993}`:          "response 9007199254740993",
-		`{"jsonrpc":"2.0","id":2,"result":{},"error":null}`:              "response 2",
-		`{"jsonrpc":"2.0","error":{"code":1}}`:                           "response ",
-		`{"jsonrpc":"2.0","id":null,"method":"a"}`:                       "invalid ",
-		`{"jsonrpc":"2.0","id":{},"method":"a"}`:                         "invalid ",
-		`{"jsonrpc":"1.0","id":3,"method":"a"}`:                          "invalid 3",
-		`{"jsonrpc":"2.0","id":4,"method":7}`:                            "invalid 4",
-		`{"type":"heartbeat"}`:                                           "invalid ",
-		`12`:                                                             "invalid ",
-		`{"jsonrpc":"2.0","id":5,"method":"a"`:                           "syntax ",
-		`{"jsonrpc":"2.0","id":5,"method":"a"}}`:                         "syntax ",
-		``:                                                               "syntax ",
+		`{"jsonrpc":"2.0","id":1,"method":"a"}`:                        "request 1",
+		`{ "method" : "a\u002fb", "\u0069d" : "é" , "jsonrpc":"2.0" }`: `request "é"`,
+		`{"jsonrpc":"2.0","method":"a","params":[1]}`:                  "notification ",
+		`{"result":null,"jsonrpc":"2.0","id":9007199254740993}`:        "response 9007199254740993",
+		`{"jsonrpc":"2.0","id":2,"result":{},"error":null}`:            "response 2",
+		`{"jsonrpc":"2.0","error":{"code":1}}`:                         "response ",
+		`{"jsonrpc":"2.0","id":null,"method":"a"}`:                     "invalid ",
+		`{"jsonrpc":"2.0","id":{},"method":"a"}`:                       "invalid ",
+		`{"jsonrpc":"1.0","id":3,"method":"a"}`:                        "invalid 3",
+		`{"jsonrpc":"2.0","id":4,"method":7}`:                          "invalid 4",
+		`{"type":"heartbeat"}`:                                         "invalid ",
+		`12`:                                                           "invalid ",
+		`{"jsonrpc":"2.0","id":5,"method":"a"`:                         "syntax ",
+		`{"jsonrpc":"2.0","id":5,"method":"a"}}`:                       "syntax ",
+		``:                                                             "syntax ",
 	} {
 		m, err := Parse([]byte(line))
 		kind := "notification"

@@ -81,7 +81,8 @@ func TestOneConnectionCarriesCookiesAndGzip(t *testing.T) {
 		defer zipped.Close()
 		fmt.Fprint(zipped, "data: "+answer+"\n\n: and more\n\n")
 	})
-	if !post(t, client).Answered || !post(t, client).Answered || cookies.Load() != "replica=b gzip" || connections.Load() != 1 {
+	first, second := post(t, client), post(t, client)
+	if !first.Answered || !second.Answered || cookies.Load() != "replica=b gzip" || connections.Load() != 1 {
 		t.Errorf("the second request had %q, after %d connections", cookies.Load(), connections.Load())
 	}
 }

@@ -29,8 +29,8 @@ var (
 )
 
 const (
-	neverEstablished = "http2: client conn could not be established"
-	refusedOnWindows = syscall.Errno(10061) // WSAECONNREFUSED
+	neverEstablished    = "http2: client conn could not be established"
+	errRefusedOnWindows = syscall.Errno(10061) // WSAECONNREFUSED
 )
 
 // A ProxyError is a proxy's refusal to carry the request.
@@ -136,7 +136,7 @@ func (x *Exchange) explainError(origin string) Problem {
 		return Problem{Seen: "cannot look up " + origin + ": " + dns.Err, Advice: "Check the name, and the network or VPN"}
 	case errors.Is(err, errClosedAtOnce), reason == neverEstablished: // HTTP/2 can swallow the alert that says why
 		return Problem{Seen: origin + " closed the connection at once", Advice: "If it wants a client certificate, pass --client-cert and --client-key"}
-	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, refusedOnWindows):
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, errRefusedOnWindows):
 		return Problem{Seen: "cannot connect to " + origin + ": connection refused", Advice: "Check that the server is up and, in a container, that its port is published"}
 	case errors.Is(err, errForeignEndpoint):
 		return Problem{Seen: origin + ": " + reason, Advice: "Credentials go to one origin only: configure the URL by which the server knows itself", Lasting: true}

@@ -10,6 +10,6 @@ import (
 // acknowledgement: Linux would retransmit for a quarter of an hour.
 func limitUnacknowledged(_, _ string, socket syscall.RawConn) error {
 	return socket.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(deadAfter.Milliseconds())) //nolint:gosec // descriptors are small
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(deadAfter.Milliseconds()))
 	})
 }
