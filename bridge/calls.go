@@ -14,6 +14,7 @@ type call struct {
 	request  *jsonrpc.Message
 	upstream *reconnect.Call
 	key      string // of its id
+	began    int64  // in the guard's sequence
 	cancel   context.CancelCauseFunc
 	settled  bool // answered or cancelled; guarded by the mutex of calls
 }
@@ -86,7 +87,7 @@ func (b *bridge) start(request *jsonrpc.Message) {
 		b.host.saidInitialized() // in effect
 	}
 	request, verdict := b.guard.takeVerdict(request)
-	c := &call{request: request, upstream: b.link.NewCall(request), key: request.ID.Key()}
+	c := &call{request: request, upstream: b.link.NewCall(request), key: request.ID.Key(), began: b.guard.now()}
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancelCause(parent)
 	b.calls.add(c)
@@ -98,8 +99,7 @@ func (b *bridge) start(request *jsonrpc.Message) {
 }
 
 func (b *bridge) serve(ctx context.Context, c *call, verdict verdict) {
-	began := b.guard.now()
-	if objection := b.guard.check(ctx, c.request, verdict); objection != nil {
+	if objection := b.guard.check(ctx, c.request, c.began, verdict); objection != nil {
 		if b.calls.settle(c) {
 			b.out.answer(c.request.ID, objection)
 		}
@@ -109,7 +109,7 @@ func (b *bridge) serve(ctx context.Context, c *call, verdict verdict) {
 		if unknown {
 			b.guard.watch(c.request)
 		} else {
-			b.guard.noteAnswer(c.request, answer, began)
+			b.guard.noteAnswer(c.request, answer, c.began)
 		}
 		if b.calls.settle(c) {
 			b.out.answer(c.request.ID, answer)

@@ -125,3 +125,19 @@ func TestCancelledIDMayBeUsedAgain(t *testing.T) {
 		w.Equal("the answer", call.Wait().Text(), "ran write {}")
 	})
 }
+
+func TestCallsToAStatelessServerMayAskUnderOneID(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Set(func(s *mcptest.Settings) { s.Stateless = true })
+		h := w.Connect()
+		w.Server.Always("write", mcptest.Running(func(r *request) {
+			r.Send(mcptest.Question("0", "roots/list", "{}"))
+			r.Sleep(time.Second)
+			r.Finish()
+		}))
+		first, second := h.Begin("write", `"n":1`), h.Begin("write", `"n":2`)
+		w.OK(first.Wait())
+		w.OK(second.Wait())
+		w.Equal("questions", len(h.Heard("roots/list")), 2)
+	})
+}

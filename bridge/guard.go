@@ -44,6 +44,7 @@ type fingerprint [sha256.Size]byte
 type watched struct {
 	since    time.Time
 	warnedAt int64
+	heldAt   int64 // when a repeat was held, if one was
 }
 
 // A round is a question to a modern host, and what the call carried before it.
@@ -88,7 +89,7 @@ func (g *guard) watch(request *jsonrpc.Message) {
 	if g.watched == nil {
 		g.watched, g.rounds = map[fingerprint]watched{}, map[string]round{}
 	}
-	g.watched[call] = watched{time.Now(), g.now()}
+	g.watched[call] = watched{since: time.Now(), warnedAt: g.now()}
 	g.watching.Store(true)
 }
 
@@ -102,7 +103,7 @@ func (g *guard) noteAnswer(request, answer *jsonrpc.Message, began int64) {
 }
 
 // check returns the answer to a repeat that must not go on, or nil.
-func (g *guard) check(ctx context.Context, request *jsonrpc.Message, verdict verdict) *jsonrpc.Message {
+func (g *guard) check(ctx context.Context, request *jsonrpc.Message, began int64, verdict verdict) *jsonrpc.Message {
 	if verdict == declined {
 		return notRepeated(request, "the user declined to repeat it")
 	}
@@ -114,7 +115,7 @@ func (g *guard) check(ctx context.Context, request *jsonrpc.Message, verdict ver
 	if !isRepeat {
 		return nil
 	}
-	if verdict == unasked && g.host.canElicit(request) {
+	if verdict == unasked && earlier.heldAt == 0 && g.host.canElicit(request) {
 		question := repeatQuestion(request, earlier)
 		if era.RevisionOf(request) != "" {
 			return jsonrpc.NewResult(era.InputRequired(questionKey, question, g.beginRound(call, request)))
@@ -124,14 +125,19 @@ func (g *guard) check(ctx context.Context, request *jsonrpc.Message, verdict ver
 			return notRepeated(request, "nobody confirmed the repeat")
 		}
 		if answer.Error == nil { // otherwise the host cannot ask after all
-			return g.check(ctx, request, verdictOf(answer.Result))
+			return g.check(ctx, request, began, verdictOf(answer.Result))
 		}
 	}
 	g.mu.Lock()
-	delete(g.watched, call)
-	g.mu.Unlock()
-	if verdict == approved || checked {
+	defer g.mu.Unlock()
+	// A repeat that was on its way when the first was held has not read the explanation.
+	if explained := earlier.heldAt != 0 && began > earlier.heldAt; verdict == approved || checked || explained {
+		delete(g.watched, call)
 		return nil
+	}
+	if earlier.heldAt == 0 {
+		earlier.heldAt = g.now()
+		g.watched[call] = earlier
 	}
 	return notRepeated(request, "it was held once. Check whether the earlier call took effect; if it did not, call again and it will be sent")
 }

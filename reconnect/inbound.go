@@ -16,11 +16,11 @@ func (l *Link) inbound(s *session, c *Call, m *Message) {
 	switch {
 	case m.IsRequest():
 		if !s.hello.IsModern() { // a modern host takes no requests
-			l.question(s, m)
+			l.question(s, c, m)
 		}
 	case m.Method == jsonrpc.Cancelled:
-		if withdraw, open := s.questions.Load(m.Field("requestId").Key()); open {
-			withdraw.(context.CancelFunc)()
+		if asked, open := s.questions.Load(m.Field("requestId").Key()); open {
+			asked.(*question).withdraw()
 		}
 	case m.Method == jsonrpc.Progress && l.progress.repeats(m):
 	case s.isModern() && c != nil && c.stream != nil:
@@ -30,18 +30,27 @@ func (l *Link) inbound(s *session, c *Call, m *Message) {
 	}
 }
 
+// A question is a request of the server's that the host has not answered yet.
+type question struct {
+	during   *Call
+	withdraw context.CancelFunc
+}
+
 // question passes a server's request to the host, and the answer back to the session that asked.
-func (l *Link) question(s *session, request *Message) {
+func (l *Link) question(s *session, during *Call, request *Message) {
 	id := slices.Clone(request.ID)
 	ctx, withdraw := context.WithCancel(s.ctx)
-	if _, redelivered := s.questions.LoadOrStore(id.Key(), withdraw); redelivered || s.isGone() {
+	asked := &question{during, withdraw}
+	// A resumed stream may repeat a question. Without sessions, though, every call has ids of its own.
+	earlier, open := s.questions.LoadOrStore(id.Key(), asked)
+	if redelivered := open && (s.keepsState() || earlier.(*question).during == during); redelivered || s.isGone() {
 		withdraw()
 		return
 	}
 	answered := l.host.Ask(ctx, request)
 	started := l.spawn(func() {
 		answer := <-answered
-		s.questions.Delete(id.Key())
+		s.questions.CompareAndDelete(id.Key(), asked)
 		withdraw()
 		if answer == nil {
 			return

@@ -51,7 +51,7 @@ type session struct {
 	headers   atomic.Pointer[http.Header]
 	rejection atomic.Pointer[classify.Attempt] // of the last harmless request that it turned away
 	proven    atomic.Bool                      // it has answered a request
-	questions sync.Map                         // from the key of the server's id to the context.CancelFunc that withdraws it
+	questions sync.Map                         // from the key of the server's id to its *question
 	wrote     bool                             // a write has succeeded in it; guarded by the link's mutex
 }
 
