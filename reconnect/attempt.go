@@ -3,20 +3,14 @@ package reconnect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
-	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
-	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/remote"
 )
-
-// Some servers mint an id for every answer. After this many in a row, it no longer means a loss.
-const maxMinted = 3
 
 // attempt sends the call once, or resumes it once, and judges the result.
 func (l *Link) attempt(ctx context.Context, c *Call, s *session) report {
@@ -111,83 +105,4 @@ func (l *Link) encode(c *Call, s *session, request *remote.Request) {
 		era.SetHeaders(request.Header, c.message, tool.Headers)
 	}
 	request.Body = c.message.Raw.Pieces(edits...)
-}
-
-func (l *Link) judge(ctx context.Context, c *Call, s *session, x *remote.Exchange) classify.Verdict {
-	var control classify.Attempt
-	suspect := classify.NeedsControl(x.Attempt)
-	switch {
-	case suspect && c.isControl:
-		return classify.Verdict{Fate: classify.Answered}
-	case c.revision > era.Modern && x.Answered && x.Code == classify.CodeUnsupportedVersion:
-		return classify.Verdict{Fate: classify.Answered} // choosing among modern revisions is the host's job
-	case suspect && c.httpMethod != http.MethodDelete:
-		control = l.control(ctx, c, s, x.Status)
-	}
-	return classify.Judge(x.Attempt, control)
-}
-
-// control sends a harmless request on the session. It is a list because a session that is not
-// initialized still answers ping. Status is that of the answer that raised the suspicion.
-func (l *Link) control(ctx context.Context, c *Call, s *session, status int) classify.Attempt {
-	ctx, cancel := context.WithDeadline(ctx, c.patience.stepDeadline())
-	defer cancel()
-	if s.channel != nil {
-		defer context.AfterFunc(s.ctx, cancel)()
-	}
-	end := l.send(ctx, &Call{message: s.harmless(jsonrpc.ListTools), pinned: s, isControl: true, unattended: c.unattended})
-	switch {
-	case end.Exchange != nil && end.Status >= http.StatusBadRequest:
-		s.rejection.Store(&end.Attempt)
-	case s.channel != nil && s.isGone(): // such a session ends with its stream, and can be asked no more
-		return *cmp.Or(s.rejection.Load(), &classify.Attempt{Sent: true, Status: status, Text: errSessionGone.Error()})
-	case end.Exchange == nil:
-		return classify.Attempt{}
-	}
-	return end.Attempt
-}
-
-// observe draws what the attempt says about the link as a whole.
-func (l *Link) observe(c *Call, r report) {
-	s := r.session
-	switch r.Fate {
-	case classify.Answered:
-		if r.Answer != nil && r.Answer.Error == nil {
-			l.observeSuccess(c, r)
-		}
-	case classify.NotSent:
-		l.suspect(s)
-	case classify.Lost:
-		if r.Streamed && s.channel == nil && !s.isGone() && !errors.Is(r.Err, errReopen) {
-			l.noteBreak(r.Exchange, c.stream != nil)
-		}
-		ordinary := r.Streamed && (r.Resumable || c.stream != nil) || r.Purpose == classify.Listening
-		if !ordinary && r.Cause == classify.NoCause && !r.TooLarge() {
-			l.suspect(s)
-		}
-	case classify.Refused:
-	}
-}
-
-func (l *Link) observeSuccess(c *Call, r report) {
-	s := r.session
-	s.proven.Store(true)
-	if c.kind != classify.Read && !r.Answer.Field("isError").IsTrue() {
-		l.noteWrite(s)
-	}
-	if id := r.Header[remote.SessionHeader]; id == nil || id[0] == "" || id[0] == s.id() || s.id() == "" {
-		l.minted.Store(0)
-	} else if l.minted.Add(1) <= maxMinted {
-		l.lose(s, l.origin+" answered in a session of its own making")
-	}
-}
-
-func (l *Link) noteBreak(x *remote.Exchange, listening bool) {
-	broken := journal.Break{Stream: "call", Age: x.Age, Silence: x.Silence, Clean: x.Err == nil}
-	if listening {
-		broken.Stream = "listen"
-	}
-	if polled := broken.Clean && x.Retry > 0 && x.Silence < time.Second; !polled {
-		l.journal.StreamBroke(broken)
-	}
 }

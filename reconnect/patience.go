@@ -111,3 +111,10 @@ func sleep(ctx context.Context, duration time.Duration, wake <-chan struct{}) bo
 	}
 	return ctx.Err() == nil
 }
+
+func awaitEither(ctx context.Context, event <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-event:
+	}
+}
