@@ -87,7 +87,7 @@ func (c *Change) write() (backup string, err error) {
 	}
 	staged := filepath.Join(filepath.Dir(c.target), "."+Program+"-"+rand.Text())
 	defer func() { _ = os.Remove(staged) }()
-	replace := func() error { return os.Rename(staged, c.target) }
+	replace := func() error { return state.Replace(staged, c.target) }
 
 	var staging sync.WaitGroup
 	var stagingErr error
