@@ -23,7 +23,7 @@ func TestImportGraph(t *testing.T) {
 		"auth":       "flight text",
 		"oauth":      "auth flight remote state text",
 		"install":    "document state text",
-		"doctor":     "auth catalog classify jsonrpc oauth reconnect remote report status text",
+		"doctor":     "auth catalog classify era jsonrpc oauth reconnect remote report status text",
 		"status":     "journal oauth report state text",
 		"report":     "text",
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/base64"
 	"io"
 	"net"
@@ -95,7 +96,8 @@ func (p *forwardProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if r.Method != http.MethodConnect {
 		// Otherwise the answer's first byte closes the request's body under the proxy's own client.
-		_ = http.NewResponseController(w).EnableFullDuplex()
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		forward := httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Host = p.target }, Transport: &http.Transport{DisableKeepAlives: true}}
 		forward.ServeHTTP(w, r)
 		return
