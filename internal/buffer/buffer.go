@@ -4,8 +4,8 @@ package buffer
 
 const (
 	heapLimit    = 512 << 10
-	firstMapping = 32 << 20 // address space only: pages cost memory once they are written
-	keptPerEnd   = 2 << 10  // of a message over the limit
+	firstMapping = 256 << 20 // address space only: pages cost memory once they are written
+	keptPerEnd   = 2 << 10   // of a message over the limit
 )
 
 // A Buffer must be Reset when its content is no longer needed.

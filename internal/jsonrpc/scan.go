@@ -1,6 +1,7 @@
 package jsonrpc
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -204,13 +205,15 @@ func walk(data []byte, i int, skip func(key Value, start int) int) int {
 
 // endOf is skipValue for JSON that has been checked already: it only has to count brackets.
 func endOf(data []byte, i int) int {
-	if c := data[i]; c != '{' && c != '[' {
+	if c := data[i]; c == '"' {
+		return endOfString(data, i)
+	} else if c != '{' && c != '[' {
 		return skipScalar(data, i)
 	}
 	for depth := 0; ; {
 		switch c := data[i]; {
 		case c == '"':
-			i = skipString(data, i)
+			i = endOfString(data, i)
 			continue
 		case c|0x20 == '{':
 			depth++
@@ -220,5 +223,19 @@ func endOf(data []byte, i int) int {
 			}
 		}
 		i++
+	}
+}
+
+// endOfString finds the first quote that an even number of backslashes precedes.
+func endOfString(data []byte, i int) int {
+	for {
+		i += 1 + bytes.IndexByte(data[i+1:], '"')
+		before := i - 1
+		for data[before] == '\\' {
+			before--
+		}
+		if (i-before)%2 == 1 {
+			return i + 1
+		}
 	}
 }
