@@ -41,7 +41,7 @@ func (l List) Changed() *jsonrpc.Message {
 
 // Result returns a one-page result.
 func (l List) Result(items []jsonrpc.Value) jsonrpc.Value {
-	return jsonrpc.Value(nil).With(jsonrpc.Array(items), l.Key)
+	return jsonrpc.ObjectOfArray(l.Key, items)
 }
 
 // Items returns the items of a page.

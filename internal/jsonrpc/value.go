@@ -27,19 +27,26 @@ func Encode(value any) Value {
 func Number(n int64) Value { return strconv.AppendInt(nil, n, 10) }
 
 // Array returns a JSON array of the elements.
-func Array(elements []Value) Value {
-	size := len("[]")
+func Array(elements []Value) Value { return joined("[", elements, "]") }
+
+// ObjectOfArray returns an object whose one member is an array of the elements, in one copy.
+func ObjectOfArray(name string, elements []Value) Value {
+	return joined("{"+string(Quote(name))+":[", elements, "]}")
+}
+
+func joined(opening string, elements []Value, closing string) Value {
+	size := len(opening) + len(closing)
 	for _, element := range elements {
 		size += len(element) + len(",")
 	}
-	array := append(make(Value, 0, size), '[')
+	array := append(make(Value, 0, size), opening...)
 	for i, element := range elements {
 		if i > 0 {
 			array = append(array, ',')
 		}
 		array = append(array, element...)
 	}
-	return append(array, ']')
+	return append(array, closing...)
 }
 
 // IsObject reports whether v is an object.
