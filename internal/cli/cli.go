@@ -28,6 +28,10 @@ func (c *console) getenv(name string) string {
 	return value
 }
 
+func (c *console) printError(err error) {
+	fmt.Fprintf(c.stderr, "%s: %s\n", program, text.Harmless(err.Error()))
+}
+
 // A runner is a command's flags, as a kong grammar, and what it does with them.
 type runner interface {
 	run(ctx context.Context, con *console) error
@@ -40,6 +44,9 @@ type command struct {
 	summary string
 	new     func() runner
 }
+
+// invocation is what a person types to run the command.
+func (c command) invocation() string { return strings.TrimSpace(program + " " + c.name) }
 
 // commands returns the subcommands, in the order of the help.
 func commands() []command {
@@ -80,7 +87,7 @@ func execute(ctx context.Context, args []string, con *console) int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		fmt.Fprintf(con.stderr, "%s: %s\n", program, text.Harmless(err.Error()))
+		con.printError(err)
 	}
 	if errors.As(err, new(usageError)) {
 		return 2
@@ -113,7 +120,7 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 		}
 	}
 	if err := parse(flags, args); err != nil {
-		return usageError{fmt.Errorf("%w (see %s)", err, strings.Join(strings.Fields(program+" "+chosen.name+" --help"), " "))}
+		return usageError{fmt.Errorf("%w (see %s --help)", err, chosen.invocation())}
 	}
 	return flags.run(ctx, con)
 }

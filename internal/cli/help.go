@@ -27,7 +27,7 @@ func printHelp(out io.Writer, chosen command, flags runner) error {
 		return err
 	}
 	var help strings.Builder
-	fmt.Fprintf(&help, "Usage: %s\n\n", strings.Join(strings.Fields(program+" "+chosen.name+" "+chosen.usage), " "))
+	fmt.Fprintf(&help, "Usage: %s %s\n\n", chosen.invocation(), chosen.usage)
 	if chosen.name == "" {
 		help.WriteString(introduction + "\nCommands (each has its own --help):\n")
 		for _, c := range commands() {

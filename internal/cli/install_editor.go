@@ -75,7 +75,7 @@ func (e *configEditor) show(change *install.Change) { fmt.Fprintln(e.con.stdout,
 // failed reports an error that concerns one file, and remembers it for the exit status.
 func (e *configEditor) failed(err error) bool {
 	if err != nil {
-		fmt.Fprintf(e.con.stderr, "%s: %s\n", program, text.Harmless(err.Error()))
+		e.con.printError(err)
 		e.troubled = true
 	}
 	return err != nil
@@ -169,31 +169,4 @@ func (e *configEditor) outcome() error {
 		return errReported
 	}
 	return nil
-}
-
-// clientsNamed returns nil for no ids.
-func clientsNamed(ids []string) (clients []install.Client, err error) {
-	known := install.Clients()
-	for _, id := range ids {
-		i := slices.IndexFunc(known, func(client install.Client) bool { return strings.EqualFold(client.ID, id) })
-		if i < 0 {
-			return nil, usageError{fmt.Errorf("%.40q is not a known client; those are %s", id, clientIDs(", "))}
-		}
-		clients = append(clients, known[i])
-	}
-	return clients, nil
-}
-
-func clientIDs(separator string) string {
-	var ids []string
-	for _, client := range install.Clients() {
-		ids = append(ids, client.ID)
-	}
-	return strings.Join(ids, separator)
-}
-
-func clientsHelp() string {
-	var help strings.Builder
-	writeEntry(&help, "CLIENT is one of", clientIDs(", "))
-	return help.String()
 }

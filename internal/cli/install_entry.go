@@ -15,6 +15,15 @@ import (
 	"github.com/mcp-tether/mcp-tether/install"
 )
 
+// parseBridgeFlags reads a bridge's command line, such as the arguments in a host's entry.
+func parseBridgeFlags(args []string) (*bridgeFlags, error) {
+	flags := &bridgeFlags{}
+	if err := parse(flags, args); err != nil {
+		return nil, usageError{err}
+	}
+	return flags, nil
+}
+
 // checkFlags reports why the bridge would refuse an entry's arguments, as far as that can be
 // known without the host. It opens the files that they name only if thorough is set.
 func (e *configEditor) checkFlags(server install.Server, thorough bool) error {

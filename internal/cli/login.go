@@ -51,7 +51,7 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 	if err = cmp.Or(err, status.Err); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(con.stdout, "Connected to %s: %s.\n%s\n", text.Origin(config.URL), describe(summary), describeSignIn(status, signedIn))
+	_, err = fmt.Fprintf(con.stdout, "Connected to %s: %s.\n%s\n", text.Origin(config.URL), describeServer(summary), describeSignIn(status, signedIn))
 	return err
 }
 
@@ -60,6 +60,10 @@ func (f *credentialFlags) signInStatus() (status oauth.Status, signedIn bool) {
 		return status, false
 	}
 	return f.signIn.Status()
+}
+
+func describeServer(s reconnect.Summary) string {
+	return fmt.Sprintf("%.60q, revision %s, %d tools", s.Name, s.Revision, s.Tools)
 }
 
 func describeSignIn(status oauth.Status, signedIn bool) string {

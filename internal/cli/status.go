@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/report"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/status"
 )
@@ -43,21 +41,4 @@ func (c *statusCommand) servers(con *console) ([]state.Dir, error) {
 		return nil, usageError{err}
 	}
 	return []state.Dir{root.Server(server.String())}, nil
-}
-
-// reportFlags are those of status and doctor.
-type reportFlags struct {
-	JSON bool `name:"json" help:"Print the report as JSON."`
-}
-
-func (f reportFlags) printer(con *console) *report.Printer {
-	return report.NewPrinter(con.stdout, con.stderr, con.lookupEnv, f.JSON)
-}
-
-// reported keeps a report that ends badly from being followed by an error message.
-func reported(err error) error {
-	if errors.Is(err, report.ErrUnwell) {
-		return errReported
-	}
-	return err
 }

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/mcp-tether/mcp-tether/internal/report"
+)
+
+// reportFlags are those of status and doctor.
+type reportFlags struct {
+	JSON bool `name:"json" help:"Print the report as JSON."`
+}
+
+func (f reportFlags) printer(con *console) *report.Printer {
+	return report.NewPrinter(con.stdout, con.stderr, con.lookupEnv, f.JSON)
+}
+
+// reported keeps a report that ends badly from being followed by an error message.
+func reported(err error) error {
+	if errors.Is(err, report.ErrUnwell) {
+		return errReported
+	}
+	return err
+}
