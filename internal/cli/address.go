@@ -14,12 +14,12 @@ import (
 // serverURL never quotes more of the URL than its origin: the rest may hold a key.
 func serverURL(written string, allowHTTP bool) (*url.URL, error) {
 	written = strings.TrimSpace(written)
+	if err := checkIsURL(written); err != nil {
+		return nil, err
+	}
 	server, err := url.Parse(written)
 	var invalid *url.Error
 	switch {
-	case !strings.Contains(written, "://"):
-		start := written[:strings.IndexAny(written+"/", "/?#@")]
-		return nil, fmt.Errorf("%.60q is neither a command nor a URL that starts with https:// (see %s --help)", start, program)
 	case errors.As(err, &invalid):
 		return nil, fmt.Errorf("the server's URL is not valid: %w", invalid.Err)
 	case server.Scheme != "https" && server.Scheme != "http":
@@ -33,6 +33,14 @@ func serverURL(written string, allowHTTP bool) (*url.URL, error) {
 	}
 	server.Fragment, server.RawFragment = "", ""
 	return server, nil
+}
+
+func checkIsURL(written string) error {
+	if strings.Contains(written, "://") {
+		return nil
+	}
+	start := written[:strings.IndexAny(written+"/", "/?#@")]
+	return fmt.Errorf("%.60q is neither a command nor a URL that starts with https:// (see %s --help)", start, program)
 }
 
 func isLoopback(host string) bool {

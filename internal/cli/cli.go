@@ -119,6 +119,12 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 			return err
 		}
 	}
+	if chosen.name == "" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		// A mistyped command is the mistake to name, not whatever follows it.
+		if err := checkIsURL(args[0]); err != nil {
+			return usageError{err}
+		}
+	}
 	if err := parse(flags, args); err != nil {
 		return usageError{fmt.Errorf("%w (see %s --help)", err, chosen.invocation())}
 	}

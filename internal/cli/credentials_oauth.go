@@ -23,7 +23,7 @@ type oauthFlags struct {
 	AssumePKCE                   bool     `name:"assume-pkce" help:"Use PKCE (S256) although the metadata does not list it."`
 	UseIDToken                   bool     `name:"use-id-token" help:"Send the ID token in place of the access token."`
 
-	Host           string   `placeholder:"localhost" help:"The host in the redirect URI."`
+	Host           string   `placeholder:"localhost" help:"The host in the redirect URI. On Windows the default is 127.0.0.1."`
 	BindHost       string   `placeholder:"127.0.0.1" help:"The address that the callback listens on."`
 	CallbackPath   string   `placeholder:"/oauth/callback" help:"The path in the redirect URI."`
 	AuthTimeout    duration `placeholder:"10m" help:"How long a person has to sign in."`

@@ -9,7 +9,7 @@ import (
 
 // doctorCommand takes the bridge's whole command line, so that a host's entry can be pasted after it.
 type doctorCommand struct {
-	Idle        duration `placeholder:"6m" help:"Also watch a stream this long, to find an idle or lifetime limit on the path."`
+	Idle        duration `placeholder:"DURATION" help:"Also watch a stream this long, say 6m, to find an idle or lifetime limit on the path."`
 	reportFlags `embed:""`
 	bridgeFlags `embed:""`
 }

@@ -28,7 +28,7 @@ type recoveryFlags struct {
 	ReplayIdempotent bool     `group:"Recovery" help:"Send tools marked idempotentHint again too."`
 	StrictWrites     bool     `group:"Recovery" help:"Never send a write a second time, even after the server has refused it."`
 	KeepAlive        bool     `group:"Recovery" help:"Ping the server every 30 s, so that a quiet session is not dropped."`
-	PingInterval     duration `group:"Recovery" placeholder:"30s" help:"Ping this often. Implies --keep-alive."`
+	PingInterval     duration `group:"Recovery" placeholder:"DURATION" help:"Ping this often. Implies --keep-alive."`
 }
 
 type toolFlags struct {

@@ -63,6 +63,14 @@ func TestRecoveryFlagsReachTheConfiguration(t *testing.T) {
 	}
 }
 
+func TestAMistypedCommandIsNamed(t *testing.T) {
+	var stderr strings.Builder
+	status := execute(t.Context(), []string{"instal", "example", "https://a.example", "--client", "cursor"}, &console{stderr: &stderr})
+	if status != 2 || !strings.Contains(stderr.String(), `"instal" is neither a command`) {
+		t.Errorf("status %d: %s", status, &stderr)
+	}
+}
+
 func TestAStrayArgumentIsNotEchoed(t *testing.T) {
 	for _, args := range [][]string{{"https://a.example", "--header", "Authorization:Bearer", "hush"}, {"https://a.example", "80", "hush"}} {
 		if _, err := parseBridgeFlags(args); err == nil || strings.Contains(err.Error(), "hush") || !strings.Contains(err.Error(), "one argument") {

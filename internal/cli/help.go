@@ -19,6 +19,8 @@ Examples:
   mcp-tether https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
   mcp-tether install example https://example.com/mcp --client cursor
   mcp-tether doctor https://example.com/mcp
+
+OAuth needs no flag. CALLBACK-PORT fixes the port on which a sign-in returns.
 `
 
 func printHelp(out io.Writer, chosen command, flags runner) error {
@@ -67,9 +69,7 @@ func flagGroups(parser *kong.Kong) []flagGroup {
 				i, groups = len(groups), append(groups, flagGroup{title: flag.Group.Title})
 			}
 		}
-		if !flag.Hidden {
-			groups[i].flags = append(groups[i].flags, flag)
-		}
+		groups[i].flags = append(groups[i].flags, flag)
 	}
 	return slices.DeleteFunc(groups, func(g flagGroup) bool { return g.flags == nil })
 }

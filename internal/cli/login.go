@@ -16,8 +16,8 @@ import (
 type loginCommand struct {
 	bridgeFlags `embed:""`
 
-	Keychain bool `group:"Login" help:"Encrypt the stored sign-in under a key in the OS keychain."`
-	IfNeeded bool `group:"Login" help:"Sign in only if the server demands it."`
+	Keychain bool `help:"Encrypt the stored sign-in under a key in the OS keychain."`
+	IfNeeded bool `help:"Sign in only if the server demands it."`
 }
 
 func (c *loginCommand) run(ctx context.Context, con *console) error {

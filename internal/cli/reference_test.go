@@ -19,6 +19,8 @@ const referenceIntroduction = `# Commands and flags
 
 A duration is ` + "`45s`, `2m`" + ` or a bare number of seconds. The exit status is 0 for success, 2 for a mistake on the
 command line, and 1 for any other failure. Every command takes ` + "`--help` and `--version`" + `.
+A value after a flag is its default, unless it is in capitals. CALLBACK-PORT is the port on which a
+browser sign-in returns; by default it follows from the URL.
 `
 
 func flagsOf(t *testing.T, c command) []flagGroup {
@@ -43,9 +45,6 @@ func writeFlagTable(page *strings.Builder, flags []*kong.Flag) {
 	page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
 	for _, f := range flags {
 		meaning := strings.NewReplacer("*", `\*`, "${VAR}", "`${VAR}`", "|", `\|`).Replace(f.Help)
-		if f.Default != "" && f.Enum == "" {
-			meaning += " Default: " + f.Default + "."
-		}
 		fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flagSyntax(f), "|", `\|`), meaning)
 	}
 }
