@@ -24,7 +24,7 @@ func (w *World) Between(what string, got, least, most time.Duration) {
 	}
 }
 
-// About is Between for a time that the design states: never early, and at most half a second late.
+// About is Between for a time that the docs state: never early, and at most half a second late.
 func (w *World) About(what string, got, want time.Duration) {
 	w.Helper()
 	w.Between(what, got, want, want+500*time.Millisecond)
