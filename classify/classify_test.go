@@ -131,6 +131,7 @@ func TestWhatHappensNext(t *testing.T) {
 		"a resume meets 404":     {attempt: resume(gone), read: Replay},
 		"a resume meets a page":  {attempt: resume(Attempt{Sent: true, Status: 200}), read: Replay},
 		"a resume meets 401":     {attempt: resume(rejected(401, "")), read: Resume, write: Resume, strict: Resume},
+		"a resume loses its id":  {attempt: Attempt{Purpose: Resuming, Sent: true, Status: 503}, read: Replay},
 		"a resume is not sent":   {attempt: resume(Attempt{}), read: Resume, write: Resume, strict: Resume},
 		"a header mismatch":      {attempt: modern(ownError(400, ""), CodeHeaderMismatch), read: Send, write: Send, strict: Deliver},
 		"an unknown method":      {attempt: modern(ownError(404, ""), -32601), read: Deliver, write: Deliver, strict: Deliver},

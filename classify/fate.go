@@ -8,6 +8,7 @@ type Attempt struct {
 	RPCError  bool   // the response held a JSON-RPC error, for this id or none
 	Code      int    // of that error
 	Text      string // its message, or the start of another error body
+	Partial   bool   // an error's body was not read to its end, and the rest may be an answer
 	Challenge bool   // the response has WWW-Authenticate
 	Streamed  bool   // the response was a 2xx event stream
 	EventID   bool   // the stream has an id to resume from
@@ -99,13 +100,18 @@ func judgeResume(a Attempt) Verdict {
 	switch {
 	case a.Answered && a.success():
 		return Verdict{Fate: Answered}
+	case !a.EventID: // with nothing to resume from, another attempt would be the POST again
+		return Verdict{Fate: Lost}
 	case (a.Status == 401 || a.Status == 403) && !a.blamesSession():
 		return Verdict{Fate: Lost, Cause: Credentials, Resumable: true}
 	case a.Status == 429:
 		return Verdict{Fate: Lost, Cause: RateLimit, Resumable: true}
 	}
-	return Verdict{Fate: Lost, Resumable: a.Streamed && a.EventID || a.Status == 0 || a.Status >= 500}
+	return Verdict{Fate: Lost, Resumable: a.Streamed || a.Status == 0 || a.Status >= 500}
 }
+
+// mayBeAnswer reports whether a handler could have written the response.
+func (a Attempt) mayBeAnswer() bool { return a.Answered || a.Partial }
 
 func (a Attempt) success() bool     { return a.Status/100 == 2 }
 func (a Attempt) clientError() bool { return a.Status/100 == 4 }

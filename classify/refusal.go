@@ -27,9 +27,9 @@ func refusal(a, control Attempt) (cause Cause, doubtful bool) {
 	case NeedsControl(a) && confirms(control, a):
 		return a.confirmedCause(control)
 	case a.Status == 401, a.Status == 403:
-		return Credentials, a.Answered && !a.Challenge // or a tool's report of a downstream 401
+		return Credentials, a.mayBeAnswer() && !a.Challenge // or a tool's report of a downstream 401
 	case a.Status == 429:
-		return RateLimit, a.Answered && !a.Challenge
+		return RateLimit, a.mayBeAnswer() && !a.Challenge
 	}
 	return NoCause, false
 }
@@ -58,7 +58,7 @@ func (a Attempt) TurnedAway() bool {
 // certainlyUnknown is a 404 that no handler can have written: it lacks the request's id, and comes
 // either in a session or from something that does not speak JSON-RPC.
 func (a Attempt) certainlyUnknown() bool {
-	return a.Purpose == Posting && a.Status == 404 && !a.Answered && (a.InSession || !a.RPCError)
+	return a.Purpose == Posting && a.Status == 404 && !a.mayBeAnswer() && (a.InSession || !a.RPCError)
 }
 
 // confirms reports whether the harmless request was rejected too.

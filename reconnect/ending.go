@@ -75,7 +75,7 @@ func (e ending) answer() *Message {
 // Its text is safe to log.
 func (e ending) err() error {
 	if answer := e.answer(); answer != nil && answer.Error != nil {
-		return fmt.Errorf("the server answered with error %s", answer.Error.Get("code"))
+		return fmt.Errorf("the server answered with error %d", answer.Code())
 	}
 	if e.problem.Seen != "" {
 		return problemError{e.problem}

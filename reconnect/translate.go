@@ -104,7 +104,7 @@ func (l *Link) gatherInput(ctx context.Context, hello *era.Hello, result *Messag
 		case answer == nil:
 			return nil, fmt.Errorf("the host did not answer the server's %s", question.Method)
 		case answer.Error != nil:
-			return nil, fmt.Errorf("the host answered the server's %s with error %s", question.Method, answer.Error.Get("code"))
+			return nil, fmt.Errorf("the host answered the server's %s with error %d", question.Method, answer.Code())
 		default:
 			responses = responses.With(answer.Result, keys[i])
 		}

@@ -134,6 +134,12 @@ func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 // IsResponse reports whether the message is a result or an error.
 func (m *Message) IsResponse() bool { return m.Method == "" }
 
+// Code returns the code of an error. It is 0 if that is no number, so it is always safe to log.
+func (m *Message) Code() int {
+	code, _ := m.Error.Get("code").Float()
+	return int(code)
+}
+
 // Field returns a member of the message's params or result.
 func (m *Message) Field(name string) Value {
 	payload := m.Params

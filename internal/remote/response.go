@@ -53,17 +53,22 @@ func (x *Exchange) Read(deliver Deliver) {
 	first, err := x.Next()
 	x.peeked = first
 	// Content types lie, so the first byte decides how the body is read.
-	switch start := trimStart(first); {
+	start := trimStart(first)
+	isJSON := len(start) > 0 && (start[0] == '{' || start[0] == '[')
+	isEvents := !isJSON && (x.Streamed || looksLikeEvents(start))
+	switch {
 	case err != nil:
-	case len(start) > 0 && (start[0] == '{' || start[0] == '['):
-		err = x.readWhole()
-	case x.Streamed || looksLikeEvents(start):
+	case isEvents:
 		err = x.readEvents()
 	default:
 		err = x.readWhole()
 	}
-	if x.Err == nil && x.succeeded() && !x.Answered && !errors.Is(err, io.EOF) {
+	switch {
+	case x.Answered, errors.Is(err, io.EOF):
+	case x.succeeded():
 		x.Err = err
+	default:
+		x.Partial = !x.RPCError && (isJSON || isEvents || len(start) == 0)
 	}
 }
 
@@ -76,7 +81,7 @@ func (x *Exchange) startReading() {
 func (x *Exchange) noteEnd() {
 	now := time.Now()
 	x.Age, x.Silence = now.Sub(x.began), now.Sub(x.lastByte)
-	if x.events != nil {
+	if x.events != nil && x.succeeded() { // an error's body is no part of the stream
 		x.LastEventID, x.Retry = x.events.LastID, x.events.Retry
 	}
 	x.EventID = x.LastEventID != "" && !strings.ContainsFunc(x.LastEventID, func(r rune) bool { return r < ' ' || r == 0x7f })
@@ -194,8 +199,7 @@ func (x *Exchange) take(m *jsonrpc.Message) {
 func (x *Exchange) noteError(m *jsonrpc.Message) {
 	x.RPCError, x.Rejection, x.Code, x.Text = m.Error != nil, nil, 0, ""
 	if x.RPCError {
-		code, _ := m.Error.Get("code").Float()
 		text := m.Error.Get("message").Text() + m.Error.Text() // some servers send a bare string
-		x.Rejection, x.Code, x.Text = m.Clone(), int(code), text[:min(len(text), textLimit)]
+		x.Rejection, x.Code, x.Text = m.Clone(), m.Code(), text[:min(len(text), textLimit)]
 	}
 }
