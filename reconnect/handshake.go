@@ -64,7 +64,7 @@ func (l *Link) initialize(ctx context.Context, s *session) (x *remote.Exchange, 
 		}
 		return confirmed, false
 	}
-	if s.born = time.Now(); s.dialect == streamable {
+	if s.born.Store(new(time.Now())); s.dialect == streamable {
 		s.giveStreamHeadStart(confirmed.Age)
 	}
 	return x, true

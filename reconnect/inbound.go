@@ -29,6 +29,9 @@ func (l *Link) inbound(s *session, c *Call, m *Message) {
 	}
 }
 
+// maxQuestions bounds a session's requests whose answers have not reached the server yet.
+const maxQuestions = 1024
+
 // A question is a request of the server's that the host has not answered yet.
 type question struct {
 	during   *Call
@@ -37,6 +40,10 @@ type question struct {
 
 // question passes a server's request to the host, and the answer back to the session that asked.
 func (l *Link) question(s *session, during *Call, request *Message) {
+	if s.asking.Load() >= maxQuestions {
+		s.flooded.Do(func() { l.log.Warn().Msg("requests from the server are dropped: too many are waiting for an answer") })
+		return
+	}
 	id := slices.Clone(request.ID)
 	ctx, withdraw := context.WithCancel(s.ctx)
 	asked := &question{during, withdraw}
@@ -46,8 +53,10 @@ func (l *Link) question(s *session, during *Call, request *Message) {
 		withdraw()
 		return
 	}
+	s.asking.Add(1)
 	answered := l.host.Ask(ctx, request)
 	started := l.spawn(func() {
+		defer s.asking.Add(-1)
 		answer := <-answered
 		s.questions.CompareAndDelete(id.Key(), asked)
 		withdraw()

@@ -42,21 +42,24 @@ type session struct {
 	// Set before the session is shared.
 	revision string
 	result   jsonrpc.Value // of initialize, or what stands for it
-	born     time.Time
 
 	// streamTried ends when the GET stream has had its head start.
 	streamTried context.Context
 	tryStream   context.CancelFunc
 
+	born      atomic.Pointer[time.Time] // when the handshake ended; the server may be answered before that
 	headers   atomic.Pointer[http.Header]
 	rejection atomic.Pointer[classify.Attempt] // of the last harmless request that it turned away
 	proven    atomic.Bool                      // it has answered a request
 	questions sync.Map                         // from the key of the server's id to its *question
+	asking    atomic.Int64                     // counts the questions, until their answers are delivered
+	flooded   sync.Once                        // warns that there are too many
 	wrote     bool                             // a write has succeeded in it; guarded by the link's mutex
 }
 
 func (l *Link) newSession(d dialect, hello *era.Hello) *session {
-	s := &session{dialect: d, hello: hello, born: time.Now()}
+	s := &session{dialect: d, hello: hello}
+	s.born.Store(new(time.Now()))
 	s.ctx, s.cancel = context.WithCancelCause(l.ctx)
 	s.headers.Store(&http.Header{})
 	s.streamTried, s.tryStream = context.WithCancel(s.ctx)
@@ -91,8 +94,10 @@ func (s *session) keepsState() bool { return s.channel != nil || s.id() != "" }
 func (s *session) isGone() bool     { return s.ctx.Err() != nil }
 func (s *session) end()             { s.cancel(errSessionGone) }
 
+func (s *session) age() time.Duration { return time.Since(*s.born.Load()) }
+
 func (s *session) isNew() bool {
-	return !s.proven.Load() && !s.isModern() && time.Since(s.born) < newFor
+	return !s.proven.Load() && !s.isModern() && s.age() < newFor
 }
 
 // harmless returns a request that changes nothing: the given one, or its modern counterpart.
@@ -111,9 +116,10 @@ func errLegacyServer(s *session) error {
 func (l *Link) greet(request *Message) {
 	l.mu.Lock()
 	known := l.hello
-	switch request.Method {
-	case jsonrpc.Discover, jsonrpc.Ping: // these settle nothing
-	case jsonrpc.Initialize:
+	switch {
+	case request.Method == jsonrpc.Discover, request.Method == jsonrpc.Ping && era.RevisionOf(request) == "":
+		// These settle nothing, and are served without knowing the host.
+	case request.Method == jsonrpc.Initialize:
 		if known == nil || known.IsModern() || string(known.Params) != string(request.Params) {
 			l.hello = era.HelloOf(request)
 		}
@@ -139,7 +145,7 @@ func (l *Link) lose(s *session, why string) {
 	if current {
 		l.session = nil
 		l.reset.pending = l.reset.pending || s.wrote
-		l.health.sessionLost(s.proven.Load() || time.Since(s.born) >= stableAfter)
+		l.health.sessionLost(s.proven.Load() || s.age() >= stableAfter)
 	}
 	s.end()
 	l.mu.Unlock()

@@ -9,7 +9,7 @@ import (
 
 // NeedsInput reports whether a response is a round of questions instead of the final result.
 func NeedsInput(response *jsonrpc.Message) bool {
-	return response.Field("resultType").Is("input_required")
+	return response.Error == nil && response.Field("resultType").Is("input_required")
 }
 
 // InputRequired returns a result that puts one question to a modern host.

@@ -41,6 +41,9 @@ func (v Value) With(value Value, path ...string) Value {
 
 // Without returns a copy of the object v that lacks the named member.
 func (v Value) Without(name string) Value {
+	if !v.IsObject() {
+		return Value("{}")
+	}
 	rest := Value{'{'}
 	for key, value := range v.Members() {
 		if key.Is(name) {

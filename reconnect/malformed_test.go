@@ -1,0 +1,58 @@
+package reconnect_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+)
+
+func TestModernPingMayComeFirst(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		h := w.Start()
+		h.Call("ping", "{}")
+		w.Seen("ping", 1)
+		w.OK(h.Tool("read"))
+	})
+}
+
+func TestNotificationWhoseMetaIsNoObject(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		h := w.Connect()
+		w.Settle()
+		w.Server.Last("subscriptions/listen").Send(mcptest.Notification(logMessage, `{"_meta":[1],"data":"kept"}`))
+		w.Equal("data", h.Only(logMessage).GetText("params", "data"), "kept")
+	})
+}
+
+func TestErrorThatAlsoAsksForInputIsAnError(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Status(http.StatusTooManyRequests,
+			`{"jsonrpc":"2.0","id":$ID,"error":{"code":7,"message":"no"},"result":{"resultType":"input_required"}}`))
+		w.Equal("code", h.Tool("write").Code(), 7)
+		w.Seen("write", 1)
+	})
+}
+
+func TestOpenQuestionsAreBounded(t *testing.T) {
+	const limit = 1024
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Settle()
+		for id := range limit + 10 {
+			w.Server.Push(mcptest.Question(fmt.Sprint(id), "roots/list", "{}"))
+		}
+		w.Settle()
+		w.Equal("questions", len(h.Heard("roots/list")), limit)
+		w.Equal("warnings", strings.Count(w.Logged(), "too many"), 1)
+
+		h.Write(mcptest.Result(h.Heard("roots/list")[0].Get("id"), `{"roots":[]}`))
+		w.Settle()
+		w.Server.Push(mcptest.Question(`"next"`, "roots/list", "{}"))
+		w.Settle()
+		w.Equal("questions after an answer", len(h.Heard("roots/list")), limit+1)
+	})
+}
