@@ -3,6 +3,7 @@ package quickio
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -10,11 +11,14 @@ import (
 )
 
 // Input returns a reader of an inherited pipe or socket that waits in Go's poller instead of
-// blocking a thread. It returns the file and false if that cannot be polled.
+// blocking a thread. For anything else it returns the file and false.
 //
 // The usual way, O_NONBLOCK, would change the pipe for every process that shares it. So the file is
 // watched through an epoll descriptor, which is this process's own and can itself be polled.
 func Input(file *os.File) (reader io.Reader, polled bool) {
+	if modeOf(file)&stream == 0 { // a terminal reports its end only once
+		return file, false
+	}
 	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return file, false
@@ -32,6 +36,16 @@ func Input(file *os.File) (reader io.Reader, polled bool) {
 		return file, false
 	}
 	return in, true
+}
+
+const stream = fs.ModeNamedPipe | fs.ModeSocket
+
+func modeOf(file *os.File) fs.FileMode {
+	info, err := file.Stat()
+	if err != nil {
+		return fs.ModeIrregular
+	}
+	return info.Mode()
 }
 
 // descriptor is File.Fd, which would switch the file to blocking mode.
@@ -68,10 +82,13 @@ func (in *input) Read(p []byte) (n int, err error) {
 }
 
 // Output returns a writer to a file, pipe or socket that nobody else is writing to.
-// It must not be used once the file is closed.
+// It must not be used once the file is closed. For anything else it returns the file.
 func Output(file *os.File) io.Writer {
-	info, err := file.Stat()
-	return output{file, descriptor(file), err == nil && info.Mode().IsRegular()}
+	mode := modeOf(file)
+	if mode&stream == 0 && !mode.IsRegular() { // a terminal that is ready may take one byte and then block
+		return file
+	}
+	return output{file, descriptor(file), mode.IsRegular()}
 }
 
 type output struct {
