@@ -19,6 +19,7 @@ func TestLostReadMethodIsReplayed(t *testing.T) {
 			mcptest.Run(t, mcptest.Plain, func(w *world) {
 				h := w.Start()
 				h.Handshake()
+				w.Settle() // or the GET stream may be the last request
 				w.Server.Next(method, mcptest.Lose)
 				w.OK(h.Call(method, `{"uri":"file:///a","level":"info"}`))
 				w.Equal("the last request", w.Server.Last("*").Method, method)
