@@ -39,6 +39,7 @@ type attempts struct {
 	kind       classify.Kind // by what was known when it was sent
 	unlisted   bool          // a write only for want of a tool list
 	mayHaveRun bool
+	unheardOf  bool     // an attempt was lost without even an error for it
 	lostAt     int64    // in the link's sequence
 	vouchedOn  *session // whose fresh list has said since that it is no write
 	listedOn   *session // whose list has been fetched for it

@@ -34,7 +34,7 @@ func answeredLocally(answer *Message) ending { return ending{outcome: journal.No
 // giveUp ends a call that has no answer, with what is known of whether it ran.
 func (c *Call) giveUp(problem remote.Problem) *ending {
 	switch {
-	case c.fallback != nil:
+	case c.fallback != nil && !c.isUnaccounted():
 		return c.fallback
 	case !c.mayHaveRun:
 		return &ending{outcome: journal.NotRun, problem: problem}
@@ -43,6 +43,9 @@ func (c *Call) giveUp(problem remote.Problem) *ending {
 	}
 	return &ending{outcome: journal.Unknown, problem: c.problem}
 }
+
+// isUnaccounted reports a keyed write that was lost. That its replay is turned away does not show that it never ran.
+func (c *Call) isUnaccounted() bool { return c.kind == classify.Keyed && c.unheardOf }
 
 // at adds the attempt that ended the call.
 func (e *ending) at(r report) *ending {

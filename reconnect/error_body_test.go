@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/mcptest"
 )
 
@@ -49,4 +50,20 @@ func TestErrorCodeThatIsNoNumberStaysOutOfTheLog(t *testing.T) {
 		w.Mentions(w.Logged(), "cannot list the tools")
 		w.Lacks(w.Logged(), "a payload")
 	})
+}
+
+// Turning the replay away says nothing of the attempt that was lost.
+func TestKeyedWriteStaysUnknownIfItsReplayIsRejected(t *testing.T) {
+	cases := map[string]step{
+		"a bare 409":       mcptest.Status(http.StatusConflict, "in progress"),
+		"a 429 for the id": rpcError(http.StatusTooManyRequests, "$ID", 1, "slow down"),
+	}
+	mcptest.Cases(t, cases, func(w *world, rejection step) {
+		w.Config.Policy.IdempotencyKeys = []classify.IdempotencyKey{{Tool: "write", Argument: "key"}}
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Lose)
+		w.Server.Always("write", rejection)
+		w.Unknown(h.Tool("write", `"key":"k"`))
+		w.Ran("write", 1)
+	}, mcptest.Plain)
 }

@@ -38,7 +38,7 @@ func (l *Link) run(ctx context.Context, c *Call) ending {
 		if end != nil {
 			return *end
 		}
-		if r.Fate == classify.Answered {
+		if r.Fate == classify.Answered && (r.Answered || !c.isUnaccounted()) {
 			return delivered(r)
 		}
 		r.Close()
@@ -138,11 +138,11 @@ func (l *Link) note(c *Call, r report, action classify.Action) {
 	switch asWrite := l.config.Policy.Next(classify.Write, r.Verdict); {
 	case asWrite == classify.Send || action == classify.Send && l.kindOf(c, classify.Hints{}) != classify.Write:
 	case asWrite == classify.Deliver:
-		refusal := delivered(r)
-		c.fallback = &refusal
+		c.fallback = new(delivered(r))
 		fallthrough
 	default:
 		c.mayHaveRun, c.lostAt, c.vouchedOn = true, l.sequence.Add(1), nil
+		c.unheardOf = c.unheardOf || asWrite != classify.Deliver
 	}
 	if action == classify.Replay {
 		c.replays++

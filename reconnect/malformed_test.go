@@ -56,3 +56,24 @@ func TestOpenQuestionsAreBounded(t *testing.T) {
 		w.Equal("questions after an answer", len(h.Heard("roots/list")), limit+1)
 	})
 }
+
+func TestRoundThatAsksForNothingDoesNotRepeatWrite(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		h := w.Connect()
+		w.Server.Always("write", mcptest.Answering(`{"resultType":"input_required"}`))
+		w.Fails(h.Tool("write"), "asked for nothing")
+		w.Ran("write", 1)
+	})
+}
+
+func TestNotificationThatHangsDoesNotBlockTheRestForEver(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("acme/first", (*request).Hang)
+		h.Notify("acme/first", "{}")
+		h.Notify("acme/second", "{}")
+		w.Sleep(3 * retryFor)
+		w.Seen("acme/first", 1)
+		w.Seen("acme/second", 1)
+	})
+}

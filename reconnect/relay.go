@@ -104,6 +104,9 @@ func (l *Link) Tell(ctx context.Context, c *Call) {
 	if c.facts.Method == jsonrpc.Initialized || l.hostHello() == nil { // each handshake has sent its own
 		return
 	}
+	// Later notifications wait behind this one, and no host will cancel it.
+	ctx, cancel := context.WithTimeout(ctx, l.config.RetryFor+l.stepTimeout())
+	defer cancel()
 	c.unattended = true
 	end := l.send(ctx, c)
 	if err := end.err(); err != nil {

@@ -2,6 +2,7 @@ package reconnect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -95,6 +96,9 @@ func (l *Link) gatherInput(ctx context.Context, hello *era.Hello, result *Messag
 			return nil, err
 		}
 		keys, questions = append(keys, key.Text()), append(questions, question)
+	}
+	if questions == nil && !result.Field("requestState").IsSet() { // to go on would be to send the same call again
+		return nil, errors.New("the server said that it needs input, and asked for nothing")
 	}
 	if questions == nil { // the server only wants to be asked again
 		sleep(ctx, time.Duration(round-1)*reopenPause, nil)
