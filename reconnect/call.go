@@ -95,6 +95,8 @@ func (l *Link) idempotencyKey(c *Call) jsonrpc.Value {
 // the call's context has been cancelled, false means that the write has not run and never will.
 func (c *Call) AtRisk() bool { return c.atRisk.Load() }
 
+func (c *Call) onlyConnects() bool { return c.message == nil && c.httpMethod == "" && c.stream == nil }
+
 func (c *Call) isToolCall() bool { return c.facts.Method == jsonrpc.CallTool }
 
 // kindOf classifies the call by these hints. The bridge's own messages are all harmless.
@@ -104,6 +106,11 @@ func (l *Link) kindOf(c *Call, hints classify.Hints) classify.Kind {
 	}
 	kind, _ := l.config.Policy.Kind(c.facts, hints)
 	return kind
+}
+
+// isWriteButForHints reports whether nothing but the server's annotations can make the call safe to replay.
+func (l *Link) isWriteButForHints(c *Call) bool {
+	return l.kindOf(c, classify.Hints{}) == classify.Write
 }
 
 // hopedKind is the kind that the call has at best, once a fresh list has been seen.

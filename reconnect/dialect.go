@@ -42,6 +42,14 @@ type contact struct {
 	translated *session         // in reserve, while a server of both eras is asked for the host's own
 }
 
+// prefersLegacy reports whether the host's own era is a legacy one that is still worth trying.
+func (c *contact) prefersLegacy() bool {
+	return !c.hello.IsModern() && c.known != modern && c.turnedAway == nil
+}
+
+// discoverDenied reports whether server/discover got a 4xx that settled nothing, such as a 401.
+func (c *contact) discoverDenied() bool { return c.discover != nil && c.discover.Status/100 == 4 }
+
 // handshake opens a session in the first dialect that the server speaks.
 func (l *Link) handshake(hello *era.Hello) (*session, *report) {
 	l.mu.Lock()
@@ -57,7 +65,7 @@ func (l *Link) handshake(hello *era.Hello) (*session, *report) {
 		}
 		s := l.newSession(d, hello)
 		x, opened := l.open(s, c.known)
-		if opened && d == modern && c.turnedAway == nil && c.known != modern && !hello.IsModern() && era.OfferOf(x.Answer).Legacy {
+		if opened && d == modern && c.prefersLegacy() && era.OfferOf(x.Answer).Legacy {
 			c.translated = s
 			continue
 		}
@@ -84,7 +92,7 @@ func (l *Link) accept(s *session, c *contact) (*session, *report) {
 	if c.translated != nil {
 		c.translated.end()
 	}
-	l.rememberDialect(s.dialect, c.discover == nil || c.discover.Status/100 == 4)
+	l.rememberDialect(s.dialect, c.discover == nil || c.discoverDenied())
 	if c.hello.IsModern() && !s.isModern() { // it was opened only to learn the revision
 		l.goodbye(s)
 		return nil, l.setback(l.client.Failure(errLegacyServer(s)), true)
@@ -101,7 +109,7 @@ func (l *Link) consider(c *contact, d dialect, x *remote.Exchange) *report {
 		return l.setback(x, false)
 	case era.OfferOf(x.Rejection).Modern && l.allows(modern) && c.translated == nil:
 		setback := l.setback(x, false)
-		if setback.Cause = classify.Era; d != modern && c.discover != nil && c.discover.Status/100 == 4 {
+		if setback.Cause = classify.Era; d != modern && c.discoverDenied() {
 			setback = l.setback(c.discover, false) // modern after all, and it wants credentials
 		}
 		return setback
@@ -123,17 +131,23 @@ func isRejection(x *remote.Exchange) bool {
 	if errors.Is(x.Err, remote.ErrNoEndpoint) {
 		return true
 	}
-	return x.Status != 0 && x.Status < 500 && x.Status != http.StatusRequestTimeout && (x.RPCError || x.Err == nil && (!x.Streamed || x.Answered))
+	if x.Status == 0 || x.Status >= 500 || x.Status == http.StatusRequestTimeout {
+		return false
+	}
+	brokenOff := x.Err != nil || x.Streamed && !x.Answered
+	return x.RPCError || !brokenOff
 }
 
 // noDialect explains a server that turned every dialect down.
 func (l *Link) noDialect(c *contact) *report {
 	x := c.turnedAway
-	if x == nil || c.discover != nil && c.discover.Status/100 == 4 {
+	if x == nil || c.discoverDenied() {
 		return l.setback(c.discover, false)
 	}
 	// From a URL that has worked, a 404 or a page is a gateway in the middle of a deploy.
-	passing := c.known != "" && (x.Status == http.StatusNotFound || x.Status < 400) || c.discover != nil && x.Status == http.StatusBadRequest
+	deploying := c.known != "" && (x.Status == http.StatusNotFound || x.Status < 400)
+	mayBeModern := c.discover != nil && x.Status == http.StatusBadRequest // server/discover failed, and may work next time
+	passing := deploying || mayBeModern
 	return l.setback(x, !passing || x.Code == classify.CodeUnsupportedVersion)
 }
 

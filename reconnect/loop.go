@@ -58,7 +58,7 @@ func (l *Link) try(ctx context.Context, c *Call) (report, *ending) {
 		}
 	}
 	switch {
-	case c.message == nil && c.httpMethod == "" && c.stream == nil, c.isRetired() && s.isModern():
+	case c.onlyConnects(), c.isRetired() && s.isModern():
 		return l.local(s, classify.Answered, nil), nil
 	case c.lastEventID != "" && c.sentOn != s && c.stream == nil:
 		return l.local(c.sentOn, classify.Lost, errSessionGone), nil
@@ -135,14 +135,15 @@ func (l *Link) note(c *Call, r report, action classify.Action) {
 		l.settle(c, r)
 		return
 	}
-	switch asWrite := l.config.Policy.Next(classify.Write, r.Verdict); {
-	case asWrite == classify.Send || action == classify.Send && l.kindOf(c, classify.Hints{}) != classify.Write:
-	case asWrite == classify.Deliver:
-		c.fallback = new(delivered(r))
-		fallthrough
-	default:
+	// Annotations may be out of date, so a call that relies on them needs the proof that a write would.
+	asWrite := l.config.Policy.Next(classify.Write, r.Verdict)
+	if didNotRun := asWrite == classify.Send || action == classify.Send && !l.isWriteButForHints(c); !didNotRun {
 		c.mayHaveRun, c.lostAt, c.vouchedOn = true, l.sequence.Add(1), nil
-		c.unheardOf = c.unheardOf || asWrite != classify.Deliver
+		if asWrite == classify.Deliver {
+			c.fallback = new(delivered(r))
+		} else {
+			c.unheardOf = true
+		}
 	}
 	if action == classify.Replay {
 		c.replays++

@@ -49,7 +49,8 @@ func chokes(s *session, probe *report, failures int) bool {
 	if probe == nil || !probe.Sent || probe.Cause != classify.NoCause {
 		return false
 	}
-	return probe.Status/100 == 2 && s.channel != nil && failures > 0 || failures >= probesBeforeHandshake
+	silentStream := s.channel != nil && probe.Status/100 == 2 && failures > 0
+	return silentStream || failures >= probesBeforeHandshake
 }
 
 // replace gives up a session that chokes, but only for one that works while it still does not.

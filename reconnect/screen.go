@@ -14,7 +14,7 @@ import (
 // call depends on it. It returns the session for which the call is cleared, or the call's end.
 func (l *Link) screen(ctx context.Context, c *Call, s *session) (*session, *ending) {
 	// A deploy can turn a read into a write, so only a list that is newer than the loss can allow a replay.
-	if c.mayHaveRun && c.vouchedOn != s && l.kindOf(c, classify.Hints{}) == classify.Write {
+	if c.mayHaveRun && c.vouchedOn != s && l.isWriteButForHints(c) {
 		list := l.freshTools(ctx, c, c.lostAt)
 		if list.err != nil {
 			return nil, c.giveUp(c.problem)
@@ -31,7 +31,9 @@ func (l *Link) screen(ctx context.Context, c *Call, s *session) (*session, *endi
 
 	tool, listed := l.catalog.Tool(c.facts.Tool)
 	gated := l.catalog.Filter.Hides(catalog.Tool{Name: tool.Name}) != "" // by --read-only: the other flags have been applied
-	if (gated || !listed && (s.isModern() || l.missedReset(c))) && c.listedOn != s && !l.catalog.IsCurrent() {
+	// A modern call needs the tool's headers, and one after a reset must be known not to be destructive.
+	needsList := gated || !listed && (s.isModern() || l.missedReset(c))
+	if needsList && c.listedOn != s && !l.catalog.IsCurrent() {
 		if list := l.freshTools(ctx, c, c.began); list.err != nil && gated {
 			return nil, c.giveUp(remote.Problem{Seen: "--read-only needs the tool list: " + list.err.Error()})
 		}

@@ -56,14 +56,14 @@ func (m Memory) folder() state.Dir {
 }
 
 // Handshake returns the remembered result of initialize, or nil.
-func (s Shelf) Handshake() jsonrpc.Value { return s.recall("initialize", s.names) }
+func (s Shelf) Handshake() jsonrpc.Value { return s.recall("initialize") }
 
 // KeepHandshake remembers a result of initialize.
 func (s Shelf) KeepHandshake(result jsonrpc.Value) { s.keep("initialize", result) }
 
 // List returns a remembered list.
 func (s Shelf) List(list List) (items []jsonrpc.Value, found bool) {
-	result := s.recall(list.Key, s.names)
+	result := s.recall(list.Key)
 	if result == nil {
 		return nil, false
 	}
@@ -77,8 +77,8 @@ func (s Shelf) KeepList(list List, items []jsonrpc.Value) {
 	}
 }
 
-func (s Shelf) recall(what string, names []string) jsonrpc.Value {
-	for _, name := range names {
+func (s Shelf) recall(what string) jsonrpc.Value {
+	for _, name := range s.names {
 		var stored json.RawMessage
 		if s.memory.load(s.memory.folder(), name+"-"+what+".json", &stored) == nil && jsonrpc.Value(stored).IsObject() {
 			return jsonrpc.Value(stored)
