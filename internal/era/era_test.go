@@ -96,3 +96,13 @@ func TestQuestionsNeedTheirCapability(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolHasOnlySoManyHeaders(t *testing.T) {
+	var properties jsonrpc.Value
+	for i := 1; i <= maxHeaders+1; i++ {
+		properties = properties.With(fmt.Appendf(nil, `{"type":"string","x-mcp-header":"H%d"}`, i), fmt.Sprint(i))
+		if _, err := ParamHeaders(jsonrpc.Value(nil).With(properties, "properties")); (err != nil) != (i > maxHeaders) {
+			t.Fatalf("with %d headers: %v", i, err)
+		}
+	}
+}

@@ -18,6 +18,7 @@ const (
 	base64Prefix, base64Suffix = "=?base64?", "?="
 	// maxSchemaDepth bounds the search for annotations, which reads a schema once per level.
 	maxSchemaDepth = 128
+	maxHeaders     = 256 // of one tool: more than servers accept in a request
 )
 
 // A ParamHeader mirrors one argument of a tool into a header.
@@ -117,6 +118,8 @@ func addHeader(name, types jsonrpc.Value, path []string, found *[]ParamHeader) e
 		return fmt.Errorf("%s %.40q is not a header name", annotation, name.Text())
 	case !isPrimitive(types):
 		return fmt.Errorf("%s %.40q is not on a string, an integer or a boolean", annotation, name.Text())
+	case len(*found) == maxHeaders:
+		return fmt.Errorf("%s is used more than %d times", annotation, maxHeaders)
 	case slices.ContainsFunc(*found, func(other ParamHeader) bool { return strings.EqualFold(other.Name, header.Name) }):
 		return fmt.Errorf("%s %.40q is used twice", annotation, name.Text())
 	}

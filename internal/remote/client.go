@@ -141,7 +141,8 @@ func (c *Client) roundTrip(x *Exchange, request *Request) {
 	}
 	x.Sent, x.Status, x.Header, x.body = true, response.StatusCode, response.Header, response.Body
 	x.Challenge = x.Header["Www-Authenticate"] != nil
-	if x.Status == http.StatusProxyAuthRequired {
+	// Inside TLS no proxy can speak, so there a 407 is the server's word, perhaps after the tool ran.
+	if x.Status == http.StatusProxyAuthRequired && x.url.Scheme == "http" {
 		x.Sent, x.Err = false, c.proxyRefusal(outgoing, x.Status)
 	}
 	if x.Header["Set-Cookie"] != nil && !c.options.NoCookies {

@@ -76,3 +76,11 @@ func TestABurstSharesOneHTTP2Connection(t *testing.T) {
 		client.DropConnections()
 	}
 }
+
+func TestA407InsideTLSDoesNotProveThatNothingWasSent(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusProxyAuthRequired) }))
+	defer server.Close()
+	if x := post(t, clientOf(t, server.URL, trusting(server))); !x.Sent || x.Status != http.StatusProxyAuthRequired {
+		t.Errorf("%+v", x.Attempt)
+	}
+}
