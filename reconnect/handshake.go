@@ -65,7 +65,10 @@ func (l *Link) initialize(ctx context.Context, s *session) (x *remote.Exchange, 
 		return confirmed, false
 	}
 	if s.born.Store(new(time.Now())); s.dialect == streamable {
-		s.giveStreamHeadStart(confirmed.Age)
+		l.mu.Lock()
+		replacement := l.health.connected
+		l.mu.Unlock()
+		s.giveStreamHeadStart(replacement, min(x.Age, confirmed.Age))
 	}
 	return x, true
 }

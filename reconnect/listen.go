@@ -30,12 +30,13 @@ func (l *Link) listen() {
 }
 
 // giveStreamHeadStart holds tool calls until the GET stream is open: some servers fail a tool that
-// asks or reports while there is none. It is never worth a round trip, so far away a moment must do.
-func (s *session) giveStreamHeadStart(roundTrip time.Duration) {
-	const near, headStartNear, headStartFar = 20 * time.Millisecond, 100 * time.Millisecond, 4 * time.Millisecond
-	headStart := headStartFar
-	if roundTrip < near {
-		headStart = headStartNear
+// asks or reports while there is none. Only when a distant server's session is being replaced is a
+// call already waiting, and a round trip too dear, so there a moment must do.
+func (s *session) giveStreamHeadStart(replacement bool, roundTrip time.Duration) {
+	const near, untilOpen, aMoment = 20 * time.Millisecond, 500 * time.Millisecond, 4 * time.Millisecond
+	headStart := untilOpen
+	if replacement && roundTrip >= near {
+		headStart = aMoment
 	}
 	s.streamTried, s.tryStream = context.WithTimeout(s.ctx, headStart)
 }

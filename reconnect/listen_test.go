@@ -137,3 +137,18 @@ func TestStreamOpensOnlyAfterTheHandshake(t *testing.T) {
 		w.About("the stream", w.Server.Last("GET").Arrived.Sub(w.Server.Last("initialize").Arrived), time.Second)
 	})
 }
+
+// A busy server looks far away, and sends a tool's questions on the GET stream or not at all.
+func TestFirstToolCallWaitsForTheStreamButNotForLong(t *testing.T) {
+	for opensAfter, want := range map[time.Duration]time.Duration{200 * time.Millisecond: 200 * time.Millisecond, time.Hour: 500 * time.Millisecond} {
+		mcptest.Run(t, mcptest.Plain, func(w *world) {
+			after := func(delay time.Duration) step { return func(r *request) { r.Sleep(delay); mcptest.Serve(r) } }
+			w.Server.Next("initialize", after(50*time.Millisecond))
+			w.Server.Next("notifications/initialized", after(50*time.Millisecond))
+			w.Server.Next("GET", after(opensAfter))
+			h := w.Start()
+			h.Handshake()
+			w.Between("the call", w.OK(h.Tool("write")).Took, want-10*time.Millisecond, want+10*time.Millisecond)
+		})
+	}
+}
