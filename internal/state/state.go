@@ -4,7 +4,6 @@ package state
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -15,9 +14,6 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // A Dir is a folder of state files. It is created by the first write.
@@ -132,16 +128,4 @@ func encode(version int, value any) (content []byte, err error) {
 		data, err = json.Marshal(value)
 	}
 	return slices.Concat(fmt.Appendf(nil, `{"version":%d,"data":`, version), data, []byte("}\n")), err
-}
-
-// Lock waits for the named lock, which the system releases if the process dies.
-func (d Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	if err := d.Create(); err != nil {
-		return nil, err
-	}
-	lock := flock.New(d.Path(name+".lock"), flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Close() }, nil
 }
