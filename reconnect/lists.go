@@ -71,10 +71,7 @@ func (l *Link) collect(ctx context.Context, list catalog.List, background bool) 
 // relayList passes on the server's answer to a list request, less the tools that are hidden.
 func (l *Link) relayList(c *Call, list catalog.List, end ending, epoch int, reply func(*Message)) {
 	answer := end.answer()
-	page := catalog.Page{Next: catalog.NextCursor(answer), Items: list.Items(answer)}
-	if cursor := c.message.Field("cursor"); cursor.IsSet() && !cursor.Is("") {
-		page.Cursor = cursor
-	}
+	page := catalog.Page{Cursor: catalog.Cursor(c.message), Next: catalog.NextCursor(answer), Items: list.Items(answer)}
 	if list == catalog.Tools {
 		l.catalog.Learn(page.Items, page.Cursor == nil && page.Next == nil, epoch)
 	}

@@ -55,8 +55,13 @@ func (l List) Items(page *jsonrpc.Message) (items []jsonrpc.Value) {
 }
 
 // NextCursor returns the cursor of the page after this one, or nil.
-func NextCursor(page *jsonrpc.Message) jsonrpc.Value {
-	if cursor := page.Field("nextCursor"); cursor.IsSet() && !cursor.Is("") {
+func NextCursor(page *jsonrpc.Message) jsonrpc.Value { return nonEmpty(page.Field("nextCursor")) }
+
+// Cursor returns the cursor of a list request, or nil if it asks for the first page.
+func Cursor(request *jsonrpc.Message) jsonrpc.Value { return nonEmpty(request.Field("cursor")) }
+
+func nonEmpty(cursor jsonrpc.Value) jsonrpc.Value {
+	if cursor.IsSet() && !cursor.Is("") {
 		return cursor
 	}
 	return nil
