@@ -64,9 +64,10 @@ func (l *Link) NewCall(message *Message) *Call {
 	c.record = &journal.Call{Method: message.Method, Tool: c.facts.Tool, HostID: message.ID, Serial: c.began}
 	if c.isToolCall() {
 		c.record.Arguments = message.Field("arguments")
-		if key := l.idempotencyKey(c); c.facts.HasKey {
-			c.record.Key = cmp.Or(key.Text(), string(key))
-		}
+	}
+	if c.facts.HasKey {
+		key := l.idempotencyKey(c)
+		c.record.Key = cmp.Or(key.Text(), string(key))
 	}
 	if message.IsRequest() {
 		l.greet(message)

@@ -28,13 +28,16 @@ type Reply func(answer *Message, unknown bool)
 func (l *Link) Relay(ctx context.Context, c *Call, reply Reply) {
 	l.checkClock(time.Now())
 	defer l.progress.track(c)()
-	epoch := l.catalog.Epoch()
+	list, isList := catalog.ListOf(c.facts.Method)
+	var epoch int
+	if isList {
+		epoch = l.catalog.Epoch()
+	}
 	end := l.dispatch(ctx, c)
 	defer end.close()
 
 	var cancellation *CancelledError
 	answer := end.answer()
-	list, isList := catalog.ListOf(c.facts.Method)
 	switch {
 	case ctx.Err() != nil && errors.As(context.Cause(ctx), &cancellation):
 		if end.outcome != journal.Answered {
