@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
 	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
 )
 
@@ -44,7 +43,7 @@ type world struct {
 	dir     string
 	key     string // in the server's URL, which gives each world a callback port of its own
 	handler http.Handler
-	output  transcript // prompts and the log
+	output  rig.Transcript // prompts and the log
 	tabs    chan string
 	pages   chan string // where each tab ended
 	offline func(*http.Request) bool
@@ -282,21 +281,4 @@ func (w *world) omits(got string, words ...string) {
 			w.t.Errorf("%q appears in: %s", word, got)
 		}
 	}
-}
-
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }

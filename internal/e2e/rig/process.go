@@ -15,7 +15,7 @@ type Process struct {
 	Cmd *exec.Cmd
 
 	tb     testing.TB
-	stderr transcript
+	stderr Transcript
 	exited chan struct{}
 }
 
@@ -79,19 +79,19 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// A transcript can be read while a process writes to it.
-type transcript struct {
+// A Transcript can be read while a process writes to it.
+type Transcript struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (t *transcript) Write(p []byte) (int, error) {
+func (t *Transcript) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(p)
 }
 
-func (t *transcript) String() string {
+func (t *Transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
