@@ -68,5 +68,5 @@ linters:
     presets: [std-error-handling]
     rules:
       # Fixtures hold made-up secrets, seeded randomness and files with loose modes on purpose.
-      - path: (_test\.go|internal/e2e/.*|internal/mcptest/.*)$
+      - path: (_test\.go|test/.*|internal/testing/.*)$
         linters: [gosec]

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/auth/internal/flight"
+	"github.com/mcp-tether/mcp-tether/internal/flight"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 

@@ -24,7 +24,7 @@ func Expand(s string, lookupEnv func(string) (string, bool)) (string, error) {
 		}
 		value, set := lookupEnv(name)
 		if !set {
-			return "", fmt.Errorf("the environment variable %.64s is not set", text.Harmless(name))
+			return "", fmt.Errorf("the environment variable %.64s is not set", text.Sanitize(name))
 		}
 		expanded.WriteString(before)
 		expanded.WriteString(value)

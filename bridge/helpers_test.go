@@ -1,6 +1,6 @@
 package bridge_test
 
-import "github.com/mcp-tether/mcp-tether/internal/mcptest"
+import "github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 
 type (
 	world   = mcptest.World

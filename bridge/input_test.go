@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
 
 func TestBadLineIsAnsweredAndTheBridgeGoesOn(t *testing.T) {

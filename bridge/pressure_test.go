@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/bridge"
-	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 

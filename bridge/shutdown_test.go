@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/bridge"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 

@@ -21,7 +21,7 @@ func (c *Change) Diff() string {
 	known := hider(c.entrySecrets())
 	before, after := string(c.before), string(c.after)
 	var diff strings.Builder
-	fmt.Fprintf(&diff, "--- %s\n+++ %[1]s\n", text.Harmless(c.File.Path))
+	fmt.Fprintf(&diff, "--- %s\n+++ %[1]s\n", text.Sanitize(c.File.Path))
 	line, done, shift := 1, 0, 0
 	for _, edit := range joinAdjacent(udiff.Lines(before, after)) {
 		line += strings.Count(before[done:edit.Start], "\n")
@@ -65,7 +65,7 @@ func joinAdjacent(edits []udiff.Edit) (joined []udiff.Edit) {
 func writeLines(diff *strings.Builder, sign, lines string) {
 	for line := range strings.Lines(lines) {
 		line = strings.Trim(strings.ReplaceAll(line, "\t", "    "), "\r\n\uFEFF")
-		diff.WriteString(sign + text.Harmless(line) + "\n")
+		diff.WriteString(sign + text.Sanitize(line) + "\n")
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // attempt sends the call once, or resumes it once, and judges the result.
@@ -20,7 +20,7 @@ func (l *Link) attempt(ctx context.Context, c *Call, s *session) report {
 	if ctx.Err() != nil { // checked after commit, so that whoever cancelled has seen any risk
 		return l.local(s, classify.NotSent, context.Cause(ctx))
 	}
-	var x *remote.Exchange
+	var x *transport.Exchange
 	if c.stream != nil {
 		x = l.openStream(ctx, c, s)
 	} else {
@@ -55,8 +55,8 @@ func (l *Link) commit(c *Call, s *session) {
 }
 
 // exchange puts the call into the session's dialect and sends it.
-func (l *Link) exchange(ctx context.Context, c *Call, s *session) *remote.Exchange {
-	request := &remote.Request{
+func (l *Link) exchange(ctx context.Context, c *Call, s *session) *transport.Exchange {
+	request := &transport.Request{
 		Method: cmp.Or(c.httpMethod, http.MethodPost), Header: s.header(), Modern: s.isModern(),
 		StayPut: l.config.Policy.StrictWrites && c.kind == classify.Write,
 	}
@@ -80,7 +80,7 @@ func (l *Link) exchange(ctx context.Context, c *Call, s *session) *remote.Exchan
 	}
 	x := l.client.Open(ctx, request)
 	if c.message != nil && c.message.Method == jsonrpc.Initialize {
-		s.setHeader(remote.SessionHeader, x.Header.Get(remote.SessionHeader)) // the server may ask before it answers
+		s.setHeader(transport.SessionHeader, x.Header.Get(transport.SessionHeader)) // the server may ask before it answers
 	}
 	if c.stream != nil {
 		s.tryStream()
@@ -89,7 +89,7 @@ func (l *Link) exchange(ctx context.Context, c *Call, s *session) *remote.Exchan
 	return x
 }
 
-func (l *Link) encode(c *Call, s *session, request *remote.Request) {
+func (l *Link) encode(c *Call, s *session, request *transport.Request) {
 	edits := make([]jsonrpc.Edit, 0, 2)
 	if request.ID != 0 {
 		edits = append(edits, c.message.SettingID(jsonrpc.Number(request.ID)))
@@ -99,7 +99,7 @@ func (l *Link) encode(c *Call, s *session, request *remote.Request) {
 		if c.revision == "" {
 			edits = append(edits, s.hello.Stamp(c.message, l.wishes.level()))
 		} else {
-			request.Header[remote.VersionHeader] = []string{c.revision}
+			request.Header[transport.VersionHeader] = []string{c.revision}
 		}
 		tool, _ := l.catalog.Tool(c.facts.Tool)
 		era.SetHeaders(request.Header, c.message, tool.Headers)

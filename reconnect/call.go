@@ -10,7 +10,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // A Call is one message on its way to the server, through any number of attempts.
@@ -44,7 +44,7 @@ type attempts struct {
 	vouchedOn  *session // whose fresh list has said since that it is no write
 	listedOn   *session // whose list has been fetched for it
 	fallback   *ending  // the server's word, should it prove to be a write
-	problem    remote.Problem
+	problem    transport.Problem
 
 	upstreamID  int64
 	sentOn      *session

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 

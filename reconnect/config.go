@@ -13,8 +13,8 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // Defaults of Config.
@@ -80,7 +80,7 @@ type Host interface {
 
 func (c Config) withDefaults() Config {
 	if c.Transport == nil {
-		c.Transport = remote.Network{Proxy: http.ProxyFromEnvironment}.Transport()
+		c.Transport = transport.Network{Proxy: http.ProxyFromEnvironment}.Transport()
 	}
 	if c.Credentials == nil {
 		c.Credentials = auth.Chain{}
@@ -95,8 +95,8 @@ func (c Config) withDefaults() Config {
 // MessageLimit returns the size of the largest message that is relayed, in either direction.
 func (c Config) MessageLimit() int { return cmp.Or(c.MaxMessageSize, DefaultMaxMessageSize) }
 
-func (c Config) client() *remote.Client {
-	return remote.NewClient(remote.Options{
+func (c Config) client() *transport.Client {
+	return transport.NewClient(transport.Options{
 		URL: c.URL, Transport: c.Transport, Credentials: c.Credentials, UserAgent: c.UserAgent,
 		NoCookies: c.NoCookies, MaxMessageSize: c.MaxMessageSize, BodyTimeout: c.BodyTimeout,
 	})

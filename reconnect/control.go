@@ -8,10 +8,10 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-func (l *Link) judge(ctx context.Context, c *Call, s *session, x *remote.Exchange) classify.Verdict {
+func (l *Link) judge(ctx context.Context, c *Call, s *session, x *transport.Exchange) classify.Verdict {
 	var control classify.Attempt
 	suspect := classify.NeedsControl(x.Attempt)
 	switch {

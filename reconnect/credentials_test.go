@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 // A headerSource sets one fixed header.

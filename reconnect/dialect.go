@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // ErrSessionNotKept is why a handshake fails if the server does not know the session that it has just opened.
@@ -37,9 +37,9 @@ type contact struct {
 	hello *era.Hello
 	known dialect
 
-	discover   *remote.Exchange // if it failed in a way that settles nothing
-	turnedAway *remote.Exchange // the rejection that best explains a failure
-	translated *session         // in reserve, while a server of both eras is asked for the host's own
+	discover   *transport.Exchange // if it failed in a way that settles nothing
+	turnedAway *transport.Exchange // the rejection that best explains a failure
+	translated *session            // in reserve, while a server of both eras is asked for the host's own
 }
 
 // prefersLegacy reports whether the host's own era is a legacy one that is still worth trying.
@@ -102,7 +102,7 @@ func (l *Link) accept(s *session, c *contact) (*session, *report) {
 }
 
 // consider returns a setback if the failure is one that another dialect would not escape.
-func (l *Link) consider(c *contact, d dialect, x *remote.Exchange) *report {
+func (l *Link) consider(c *contact, d dialect, x *transport.Exchange) *report {
 	denied := x.Status == http.StatusUnauthorized || x.Status == http.StatusForbidden
 	switch {
 	case !x.Sent, x.Status == http.StatusTooManyRequests, x.Problem().Lasting:
@@ -127,8 +127,8 @@ func (l *Link) consider(c *contact, d dialect, x *remote.Exchange) *report {
 }
 
 // isRejection reports whether the server has turned the dialect down, as opposed to failing.
-func isRejection(x *remote.Exchange) bool {
-	if errors.Is(x.Err, remote.ErrNoEndpoint) {
+func isRejection(x *transport.Exchange) bool {
+	if errors.Is(x.Err, transport.ErrNoEndpoint) {
 		return true
 	}
 	if x.Status == 0 || x.Status >= 500 || x.Status == http.StatusRequestTimeout {
@@ -152,7 +152,7 @@ func (l *Link) noDialect(c *contact) *report {
 }
 
 // eraChanged makes the next handshake find out anew what the server speaks.
-func (l *Link) eraChanged(x *remote.Exchange) {
+func (l *Link) eraChanged(x *transport.Exchange) {
 	if era.OfferOf(x.Rejection).Modern || !x.Modern {
 		l.rememberDialect(modern, false)
 	}

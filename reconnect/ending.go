@@ -7,15 +7,15 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // An ending is how a call came out.
 type ending struct {
 	report  // the last attempt, where it matters
 	outcome journal.Outcome
-	problem remote.Problem // if there is no answer
-	own     *Message       // an answer that the bridge has made
+	problem transport.Problem // if there is no answer
+	own     *Message          // an answer that the bridge has made
 }
 
 func delivered(r report) ending {
@@ -32,7 +32,7 @@ func delivered(r report) ending {
 func answeredLocally(answer *Message) ending { return ending{outcome: journal.NotRun, own: answer} }
 
 // giveUp ends a call that has no answer, with what is known of whether it ran.
-func (c *Call) giveUp(problem remote.Problem) *ending {
+func (c *Call) giveUp(problem transport.Problem) *ending {
 	switch {
 	case c.fallback != nil && !c.isUnaccounted():
 		return c.fallback
@@ -58,7 +58,7 @@ func (e *ending) at(r report) *ending {
 // interrupted ends a call whose context or patience has run out.
 func (c *Call) interrupted(ctx context.Context, r report) *ending {
 	if errors.Is(context.Cause(ctx), ErrClosed) && (!c.mayHaveRun || errors.Is(r.Err, ErrClosed)) {
-		c.problem = remote.Problem{Seen: ErrClosed.Error() + " before the answer came"}
+		c.problem = transport.Problem{Seen: ErrClosed.Error() + " before the answer came"}
 	}
 	return c.giveUp(c.problem).at(r)
 }
@@ -86,7 +86,7 @@ func (e ending) err() error {
 	return nil
 }
 
-type problemError struct{ remote.Problem }
+type problemError struct{ transport.Problem }
 
 func (e problemError) Error() string { return e.Seen }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 func TestErrorBodyCannotTurnResumeIntoSecondPost(t *testing.T) {

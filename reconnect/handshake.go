@@ -9,15 +9,15 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // discoverTimeout ends the wait for a legacy server that ignores methods it does not know.
 const discoverTimeout = 3 * time.Second
 
 // open does the dialect's handshake, and returns its decisive exchange.
-func (l *Link) open(s *session, known dialect) (x *remote.Exchange, opened bool) {
+func (l *Link) open(s *session, known dialect) (x *transport.Exchange, opened bool) {
 	limit := l.stepTimeout()
 	if s.isModern() && known != modern {
 		limit = discoverTimeout
@@ -49,12 +49,12 @@ func (l *Link) open(s *session, known dialect) (x *remote.Exchange, opened bool)
 	return l.initialize(ctx, s)
 }
 
-func (l *Link) initialize(ctx context.Context, s *session) (x *remote.Exchange, opened bool) {
+func (l *Link) initialize(ctx context.Context, s *session) (x *transport.Exchange, opened bool) {
 	if x = l.once(ctx, s, jsonrpc.NewRequest(jsonrpc.Initialize, s.hello.Params)); x.Answer == nil || x.Answer.Error != nil {
 		return x, false
 	}
-	s.result, s.revision = x.Answer.Result, text.Harmless(x.Answer.Field("protocolVersion").Text())
-	s.setHeader(remote.VersionHeader, s.revision)
+	s.result, s.revision = x.Answer.Result, text.Sanitize(x.Answer.Field("protocolVersion").Text())
+	s.setHeader(transport.VersionHeader, s.revision)
 	// Nothing may overtake this, so the session is not shared until the server has taken it.
 	// A server that merely dislikes the notification still has a session worth trying.
 	confirmed := l.once(ctx, s, jsonrpc.NewNotification(jsonrpc.Initialized, nil))

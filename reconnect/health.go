@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // health is what is known of the link. It is guarded by the link's mutex.
@@ -103,7 +103,7 @@ func (l *Link) ready(ctx context.Context, c *Call) (*session, *report) {
 var errNoAnswerYet = errors.New("it has not answered yet")
 
 // setback reports a failed handshake or probe to the calls that wait for it.
-func (l *Link) setback(x *remote.Exchange, final bool) *report {
+func (l *Link) setback(x *transport.Exchange, final bool) *report {
 	cause := classify.Judge(x.Attempt, classify.Attempt{}).Cause
 	if cause == classify.Headers || cause == classify.Unready {
 		cause = classify.NoCause
@@ -136,7 +136,7 @@ func (l *Link) repair(repair *repair) {
 }
 
 // once sends a message of the handshake or a probe, with no retry.
-func (l *Link) once(ctx context.Context, s *session, message *Message) *remote.Exchange {
+func (l *Link) once(ctx context.Context, s *session, message *Message) *transport.Exchange {
 	c := &Call{message: message}
 	l.commit(c, s)
 	return l.exchange(ctx, c, s).Detach()

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 func TestWritesWaitForOneProbeAfterALoss(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // An Inspection is a link without a host, for mcp-tether doctor. Beyond the handshake and the tool
@@ -32,8 +32,8 @@ func Inspect(config Config) *Inspection {
 func (i *Inspection) Close(ctx context.Context) { i.link.leave(ctx) }
 
 // Knock makes a connection, and an OPTIONS request that means nothing to an MCP server.
-func (i *Inspection) Knock(ctx context.Context) *remote.Exchange {
-	return i.link.client.Open(ctx, &remote.Request{Method: http.MethodOptions, StayPut: true}).Detach()
+func (i *Inspection) Knock(ctx context.Context) *transport.Exchange {
+	return i.link.client.Open(ctx, &transport.Request{Method: http.MethodOptions, StayPut: true}).Detach()
 }
 
 // DropConnections makes later requests use new connections.
@@ -51,7 +51,7 @@ type Terms struct {
 }
 
 // Connect does the handshake. If that fails, it returns the last exchange and its explanation.
-func (i *Inspection) Connect(ctx context.Context) (Terms, *remote.Exchange, remote.Problem) {
+func (i *Inspection) Connect(ctx context.Context) (Terms, *transport.Exchange, transport.Problem) {
 	end := i.link.send(ctx, &Call{})
 	if end.err() != nil {
 		return Terms{}, end.Exchange, end.problem
@@ -63,20 +63,20 @@ func (i *Inspection) Connect(ctx context.Context) (Terms, *remote.Exchange, remo
 		Name: s.result.Get("serverInfo", "name").Text(), Version: s.result.Get("serverInfo", "version").Text(),
 		Revision: s.revision, Modern: s.isModern(), OldSSE: s.channel != nil, SessionID: s.id(),
 		HasTools: capabilities.Get("tools").IsSet(), Pushes: era.ListenRequest(capabilities, nil) != nil,
-	}, nil, remote.Problem{}
+	}, nil, transport.Problem{}
 }
 
 // A Trial is one harmless request. The zero value asks for the first page of a list in the session.
 type Trial struct {
-	Listen    bool             // open the stream of notifications instead; this also works before Connect
-	Resume    *remote.Exchange // continue this broken trial instead
-	SessionID string           // in place of the session's own
-	// Tap is called when the response's headers have arrived. See remote.Exchange.Tap.
-	Tap func(x *remote.Exchange, body io.Reader) io.Reader
+	Listen    bool                // open the stream of notifications instead; this also works before Connect
+	Resume    *transport.Exchange // continue this broken trial instead
+	SessionID string              // in place of the session's own
+	// Tap is called when the response's headers have arrived. See transport.Exchange.Tap.
+	Tap func(x *transport.Exchange, body io.Reader) io.Reader
 }
 
 // Try makes one attempt, and reads the response until its answer, its end or the end of ctx.
-func (i *Inspection) Try(ctx context.Context, trial Trial) *remote.Exchange {
+func (i *Inspection) Try(ctx context.Context, trial Trial) *transport.Exchange {
 	l, s := i.link, i.session
 	if s == nil {
 		s = l.newSession(streamable, l.hostHello())
@@ -85,9 +85,9 @@ func (i *Inspection) Try(ctx context.Context, trial Trial) *remote.Exchange {
 	if s.channel != nil && !trial.Listen {
 		return l.once(ctx, s, c.message)
 	}
-	request := &remote.Request{Method: http.MethodGet, Header: maps.Clone(s.header()), Modern: s.isModern()}
+	request := &transport.Request{Method: http.MethodGet, Header: maps.Clone(s.header()), Modern: s.isModern()}
 	if trial.SessionID != "" {
-		request.Header.Set(remote.SessionHeader, trial.SessionID)
+		request.Header.Set(transport.SessionHeader, trial.SessionID)
 	}
 	switch {
 	case trial.Resume != nil:
@@ -123,17 +123,17 @@ func trialMethod(s *session) string {
 // EndSession deletes a session that a trial has made the server open.
 func (i *Inspection) EndSession(id string) {
 	s := i.link.newSession(streamable, i.session.hello)
-	s.setHeader(remote.VersionHeader, i.session.revision)
-	s.setHeader(remote.SessionHeader, id)
+	s.setHeader(transport.VersionHeader, i.session.revision)
+	s.setHeader(transport.SessionHeader, id)
 	i.link.goodbye(s)
 }
 
 // Tools fetches every page of the tool list, and returns the filter that the link applies to it.
-func (i *Inspection) Tools(ctx context.Context) (map[string]catalog.Tool, catalog.Filter, *remote.Problem) {
+func (i *Inspection) Tools(ctx context.Context) (map[string]catalog.Tool, catalog.Filter, *transport.Problem) {
 	l := i.link
 	items, _, err := l.collect(ctx, catalog.Tools, false)
 	if err != nil {
-		failure := problemError{remote.Problem{Seen: err.Error()}}
+		failure := problemError{transport.Problem{Seen: err.Error()}}
 		errors.As(err, &failure)
 		return nil, l.catalog.Filter, &failure.Problem
 	}

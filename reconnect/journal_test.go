@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
 	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
 
 func history(w *world) journal.History {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 func TestLostReadMethodIsReplayed(t *testing.T) {

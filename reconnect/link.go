@@ -1,6 +1,6 @@
 // Package reconnect keeps one live session with a server, and holds the only retry loop (loop.go).
 //
-// Package remote reports the facts of an attempt, package classify decides, and this package acts:
+// Package transport reports the facts of an attempt, package classify decides, and this package acts:
 // it waits, refreshes credentials, shakes hands again, resumes or replays. A transport or an era
 // adds facts and encodings, never a policy.
 package reconnect
@@ -19,8 +19,8 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // ErrClosed is the cause with which calls are ended when the bridge shuts down.
@@ -32,7 +32,7 @@ type Link struct {
 	host     Host
 	origin   string
 	log      zerolog.Logger
-	client   *remote.Client
+	client   *transport.Client
 	catalog  *catalog.Catalog
 	memory   catalog.Memory
 	journal  *journal.Journal

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // A report is one attempt and its judgement.
 type report struct {
-	*remote.Exchange
+	*transport.Exchange
 	classify.Verdict
 	session *session
 	// shared marks the failure of the link's own handshake or probe: the call itself was not sent.
@@ -92,7 +92,7 @@ func (l *Link) recover(ctx context.Context, c *Call, r report) *ending {
 	}
 	l.log.Debug().Msgf("%s: %s: %s", c.name(), r.Fate, c.problem.Seen)
 
-	wait, unmendable := time.Duration(0), (*remote.Problem)(nil)
+	wait, unmendable := time.Duration(0), (*transport.Problem)(nil)
 	if action != classify.Deliver || !r.Doubtful || r.Cause == classify.Session {
 		wait, unmendable = l.mend(ctx, c, r) // even for a write that ends here: the next call should work
 	}

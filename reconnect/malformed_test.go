@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 func TestModernPingMayComeFirst(t *testing.T) {

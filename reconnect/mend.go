@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // mend removes the cause of a failure. It returns how long to wait at least, or why it cannot.
-func (l *Link) mend(ctx context.Context, c *Call, r report) (wait time.Duration, unmendable *remote.Problem) {
+func (l *Link) mend(ctx context.Context, c *Call, r report) (wait time.Duration, unmendable *transport.Problem) {
 	problem := r.Problem()
 	if r.final || problem.Lasting || c.pinned != nil && c.pinned.isGone() && !c.isControl {
 		return 0, &problem
@@ -67,7 +67,7 @@ func (c *Call) keepRejection(r report) {
 	}
 }
 
-func (l *Link) refresh(ctx context.Context, c *Call, r report) (time.Duration, *remote.Problem) {
+func (l *Link) refresh(ctx context.Context, c *Call, r report) (time.Duration, *transport.Problem) {
 	problem := r.Problem()
 	if len(c.remedies) >= maxRemedies {
 		problem.Advice = "New credentials were rejected too"
@@ -86,7 +86,7 @@ func (l *Link) refresh(ctx context.Context, c *Call, r report) (time.Duration, *
 		c.remedies = append(c.remedies, remedy)
 		return noWait, nil
 	}
-	problem.Advice = text.Harmless(err.Error())
+	problem.Advice = text.Sanitize(err.Error())
 	if !errors.Is(err, auth.ErrUnavailable) {
 		problem.Lasting = ctx.Err() == nil
 		return 0, &problem

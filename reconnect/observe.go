@@ -6,7 +6,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // Some servers mint an id for every answer. After this many in a row, it no longer means a loss.
@@ -40,14 +40,14 @@ func (l *Link) observeSuccess(c *Call, r report) {
 	if c.kind != classify.Read && !r.Answer.Field("isError").IsTrue() {
 		l.noteWrite(s)
 	}
-	if id := r.Header[remote.SessionHeader]; id == nil || id[0] == "" || id[0] == s.id() || s.id() == "" {
+	if id := r.Header[transport.SessionHeader]; id == nil || id[0] == "" || id[0] == s.id() || s.id() == "" {
 		l.minted.Store(0)
 	} else if l.minted.Add(1) <= maxMinted {
 		l.lose(s, l.origin+" answered in a session of its own making")
 	}
 }
 
-func (l *Link) noteBreak(x *remote.Exchange, listening bool) {
+func (l *Link) noteBreak(x *transport.Exchange, listening bool) {
 	broken := journal.Break{Stream: "call", Age: x.Age, Silence: x.Silence, Clean: x.Err == nil}
 	if listening {
 		broken.Stream = "listen"

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 func TestCallHasNoDeadlineOfItsOwn(t *testing.T) {
@@ -120,7 +120,7 @@ func TestServerThatAcceptsAndSaysNothingDoesNotHoldCallsForEver(t *testing.T) {
 
 func TestHeadersTimeout(t *testing.T) {
 	mcptest.Each(t, overHTTP, func(w *world) {
-		w.UseNetwork(remote.Network{HeadersTimeout: 30 * time.Second})
+		w.UseNetwork(transport.Network{HeadersTimeout: 30 * time.Second})
 		h := w.Connect()
 		w.Server.Next("tools/call", mcptest.Hang, mcptest.Hang)
 		w.About("the write", w.Unknown(h.Tool("write")).Took, 30*time.Second)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
 
 var seeds = flag.Uint64("seeds", 2, "fault schedules for each pairing in TestPromisesHoldUnderRandomFaults")

@@ -7,7 +7,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // screen holds a tool call against the tool list before it is sent, and fetches the list where the
@@ -35,7 +35,7 @@ func (l *Link) screen(ctx context.Context, c *Call, s *session) (*session, *endi
 	needsList := gated || !listed && (s.isModern() || l.missedReset(c))
 	if needsList && c.listedOn != s && !l.catalog.IsCurrent() {
 		if list := l.freshTools(ctx, c, c.began); list.err != nil && gated {
-			return nil, c.giveUp(remote.Problem{Seen: "--read-only needs the tool list: " + list.err.Error()})
+			return nil, c.giveUp(transport.Problem{Seen: "--read-only needs the tool list: " + list.err.Error()})
 		}
 		c.listedOn = s
 		tool, _ = l.catalog.Tool(c.facts.Tool)

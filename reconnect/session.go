@@ -13,7 +13,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // A dialect is a way of speaking to a server. The names are stored on disk.
@@ -35,8 +35,8 @@ var errSessionGone = errors.New("the session was lost")
 type session struct {
 	dialect dialect
 	hello   *era.Hello
-	channel *remote.Channel // of HTTP+SSE
-	ctx     context.Context // ends with the session, and takes the server's questions with it
+	channel *transport.Channel // of HTTP+SSE
+	ctx     context.Context    // ends with the session, and takes the server's questions with it
 	cancel  context.CancelCauseFunc
 
 	// Set before the session is shared.
@@ -66,7 +66,7 @@ func (l *Link) newSession(d dialect, hello *era.Hello) *session {
 	s.tryStream()
 	if d == modern {
 		s.revision = era.Modern
-		s.setHeader(remote.VersionHeader, era.Modern)
+		s.setHeader(transport.VersionHeader, era.Modern)
 	}
 	return s
 }
@@ -83,7 +83,7 @@ func (s *session) setHeader(name, value string) {
 }
 
 func (s *session) id() string {
-	if id := s.header()[remote.SessionHeader]; id != nil {
+	if id := s.header()[transport.SessionHeader]; id != nil {
 		return id[0]
 	}
 	return ""

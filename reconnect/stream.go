@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 var errReopen = errors.New("the stream is reopened by choice")
@@ -36,7 +36,7 @@ func (s *stream) purpose(in *session) classify.Purpose {
 }
 
 // openStream makes one attempt at the stream, in whatever form the session has it.
-func (l *Link) openStream(ctx context.Context, c *Call, s *session) *remote.Exchange {
+func (l *Link) openStream(ctx context.Context, c *Call, s *session) *transport.Exchange {
 	if s.channel != nil {
 		x := s.channel.Wait()
 		x.Messages, x.LastEventID, c.lastEventID = 0, "", "" // every handshake brings messages, which says nothing of the stream
@@ -58,7 +58,7 @@ func (l *Link) openStream(ctx context.Context, c *Call, s *session) *remote.Exch
 	return l.readStream(ctx, c, s)
 }
 
-func (l *Link) readStream(ctx context.Context, c *Call, s *session) *remote.Exchange {
+func (l *Link) readStream(ctx context.Context, c *Call, s *session) *transport.Exchange {
 	x := l.exchange(ctx, c, s).Detach()
 	if x.Streamed && !x.RPCError {
 		c.stream.workedOn = s
@@ -78,7 +78,7 @@ func (l *Link) readStream(ctx context.Context, c *Call, s *session) *remote.Exch
 	return x
 }
 
-func (l *Link) listenForLegacyHost(ctx context.Context, abort context.CancelCauseFunc, c *Call, s *session) *remote.Exchange {
+func (l *Link) listenForLegacyHost(ctx context.Context, abort context.CancelCauseFunc, c *Call, s *session) *transport.Exchange {
 	uris, changed := l.wishes.subscriptions()
 	c.httpMethod, c.message, c.stream.changed = "", era.ListenRequest(s.result.Get("capabilities"), uris), changed
 	go func() {

@@ -10,7 +10,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // maxRounds bounds a server that answers every answer with more questions.
@@ -78,7 +78,7 @@ func (l *Link) converse(ctx context.Context, c *Call) ending {
 		}
 		responses, err := l.gatherInput(ctx, end.session.hello, answer, round)
 		if err != nil {
-			return ending{outcome: journal.Failed, problem: remote.Problem{Seen: err.Error()}}
+			return ending{outcome: journal.Failed, problem: transport.Problem{Seen: err.Error()}}
 		}
 		l.setMessage(c, era.Continuation(c.message, responses, answer.Field("requestState")))
 	}

@@ -42,4 +42,4 @@ func originOf(address string) string {
 }
 
 // excerpt makes a server's words fit for a message.
-func excerpt(s string) string { return fmt.Sprintf("%.300s", text.Harmless(s)) }
+func excerpt(s string) string { return fmt.Sprintf("%.300s", text.Sanitize(s)) }

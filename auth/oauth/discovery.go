@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // A provider is an authorization server, as its metadata (RFC 8414) describes it.
@@ -112,7 +112,7 @@ func (s *Source) discoverResource(ctx context.Context, c challenge) (resourceMet
 	addresses := []string{root + server.EscapedPath(), root + strings.TrimSuffix(server.EscapedPath(), "/"), root}
 	var unfit error
 	if named, err := server.Parse(c.resourceMetadata); c.resourceMetadata != "" && err == nil {
-		if !remote.SameOrigin(named, server) {
+		if !transport.SameOrigin(named, server) {
 			unfit = checkAddress(named.String(), s.config.trustsLoopback())
 		}
 		if unfit == nil {
@@ -133,7 +133,7 @@ func (s *Source) discoverResource(ctx context.Context, c challenge) (resourceMet
 // covers reports whether resource names the server, or a folder that holds it.
 func covers(resource string, server *url.URL) bool {
 	u, err := url.Parse(resource)
-	return err == nil && u.Fragment == "" && remote.SameOrigin(u, server) &&
+	return err == nil && u.Fragment == "" && transport.SameOrigin(u, server) &&
 		strings.HasPrefix(server.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
 }
 

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 )
 
 // publish makes location the authorization server, with metadata at path that names an issuer.

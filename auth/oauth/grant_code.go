@@ -54,7 +54,7 @@ func (g codeGrant) try(ctx context.Context, a *attempt) (*oauth2.Token, error) {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	page := a.authorizationURL(back.redirectURI, state, verifier)
 	redirected := back.expect(state, page)
-	a.announce(fmt.Sprintf("To sign in to %s, open: %s", text.Origin(a.config.Server), text.Harmless(page)))
+	a.announce(fmt.Sprintf("To sign in to %s, open: %s", text.Origin(a.config.Server), text.Sanitize(page)))
 	if !redirected && a.config.OpenBrowser != nil {
 		go a.openBrowser(page) // the answer may come before the opener ends
 	}
@@ -80,7 +80,7 @@ func (g codeGrant) try(ctx context.Context, a *attempt) (*oauth2.Token, error) {
 
 func (s *Source) openBrowser(page string) {
 	if err := s.config.OpenBrowser(page); err != nil {
-		_, _ = fmt.Fprintf(s.config.Prompts, "No browser could be opened (%s). Open the address yourself, or set BROWSER.\n", text.Harmless(err.Error()))
+		_, _ = fmt.Fprintf(s.config.Prompts, "No browser could be opened (%s). Open the address yourself, or set BROWSER.\n", text.Sanitize(err.Error()))
 	}
 }
 

@@ -39,7 +39,7 @@ func (g deviceGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, err
 	if err := checkAddress(location, a.config.trustsLoopback()); err != nil {
 		return nil, fmt.Errorf("refusing the device sign-in page: %w", err)
 	}
-	a.announce(fmt.Sprintf("To sign in to %s, confirm the code %s at: %s", text.Origin(a.config.Server), excerpt(device.UserCode), text.Harmless(page)))
+	a.announce(fmt.Sprintf("To sign in to %s, confirm the code %s at: %s", text.Origin(a.config.Server), excerpt(device.UserCode), text.Sanitize(page)))
 	return g.poll(ctx, a, device)
 }
 

@@ -21,7 +21,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 )
 
 func TestClientAuthenticationFollowsTheMetadata(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // A refusal is an authorization server's error, made fit to show.
@@ -83,7 +83,7 @@ func retryAfter(err error) time.Duration {
 	if !ok {
 		return 0
 	}
-	return min(remote.RetryAfter(r.header), 5*time.Minute)
+	return min(transport.RetryAfter(r.header), 5*time.Minute)
 }
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", auth.ErrUnavailable, cause) }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/auth/internal/flight"
+	"github.com/mcp-tether/mcp-tether/internal/flight"
 )
 
 const refreshGrantName = "refresh_token"

@@ -14,7 +14,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 )
 
 func TestCopiesShareOneRefresh(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/remote"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 const (
@@ -33,7 +33,7 @@ func (s *Source) httpClient(prepare func(*http.Request) error) *http.Client {
 	send := func(original *http.Request) (*http.Response, error) {
 		request := original.Clone(original.Context())
 		request.GetBody = nil // with it, net/http may send a single-use token twice
-		if s.config.Headers != nil && remote.SameOrigin(request.URL, s.config.Server) {
+		if s.config.Headers != nil && transport.SameOrigin(request.URL, s.config.Server) {
 			if err := s.config.Headers.Authorize(request); err != nil {
 				return nil, localError{err}
 			}
@@ -56,7 +56,7 @@ func (s *Source) httpClient(prepare func(*http.Request) error) *http.Client {
 // checkRedirect lets metadata move to any fit address, but keeps credentials on their origin.
 func (s *Source) checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0]
-	stays := remote.SameOrigin(next.URL, first.URL)
+	stays := transport.SameOrigin(next.URL, first.URL)
 	fit := first.Method == http.MethodGet && checkAddress(next.URL.String(), s.config.trustsLoopback()) == nil
 	if len(via) > maxRedirects || next.Method != first.Method || !stays && !fit {
 		return http.ErrUseLastResponse
@@ -118,7 +118,7 @@ func transportError(address string, err error) error {
 	if local, ok := errors.AsType[localError](err); ok {
 		return local.error
 	}
-	if proxy, ok := errors.AsType[*remote.ProxyError](err); ok && proxy.Status < 500 {
+	if proxy, ok := errors.AsType[*transport.ProxyError](err); ok && proxy.Status < 500 {
 		return fmt.Errorf("%w for %s: check --proxy or HTTPS_PROXY, and the proxy's rules", proxy, originOf(address))
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/auth/internal/flight"
+	"github.com/mcp-tether/mcp-tether/internal/flight"
 )
 
 // tabPauseLength keeps a host that repeats its calls from opening a tab for each.

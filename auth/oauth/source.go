@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/auth/internal/flight"
+	"github.com/mcp-tether/mcp-tether/internal/flight"
 )
 
 const (

@@ -19,8 +19,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/e2e/rig"
-	"github.com/mcp-tether/mcp-tether/internal/oauthtest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -148,7 +148,7 @@ func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible 
 		case c.Filter.Hides(tool) != "":
 			shown = nil
 		case view.ModernServer && tool.Invalid != nil:
-			c.Log.Warn().Msgf("the tool %s is left out: %s", text.Harmless(tool.Name), text.Harmless(tool.Invalid.Error()))
+			c.Log.Warn().Msgf("the tool %s is left out: %s", text.Sanitize(tool.Name), text.Sanitize(tool.Invalid.Error()))
 			shown = nil
 		case view.ModernServer && !view.ModernHost:
 			shown = era.LegacyTool(item)

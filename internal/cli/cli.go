@@ -29,7 +29,7 @@ func (c *console) getenv(name string) string {
 }
 
 func (c *console) printError(err error) {
-	fmt.Fprintf(c.stderr, "%s: %s\n", program, text.Harmless(err.Error()))
+	fmt.Fprintf(c.stderr, "%s: %s\n", program, text.Sanitize(err.Error()))
 }
 
 // A runner is a command's flags, as a kong grammar, and what it does with them.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/internal/doctor"
+	"github.com/mcp-tether/mcp-tether/internal/cli/doctor"
 )
 
 // doctorCommand takes the bridge's whole command line, so that a host's entry can be pasted after it.

@@ -67,7 +67,7 @@ func (e *configEditor) files(ids []string) ([]install.File, error) {
 }
 
 func (e *configEditor) sayf(format string, args ...any) {
-	fmt.Fprintln(e.con.stdout, text.Harmless(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(e.con.stdout, text.Sanitize(fmt.Sprintf(format, args...)))
 }
 
 func (e *configEditor) show(change *install.Change) { fmt.Fprintln(e.con.stdout, change.Diff()) }
@@ -92,7 +92,7 @@ func (e *configEditor) ask(ctx context.Context, question string) (answer string,
 	if ctx.Err() != nil {
 		return "", false
 	}
-	fmt.Fprint(e.con.stderr, text.Harmless(question), " ")
+	fmt.Fprint(e.con.stderr, text.Sanitize(question), " ")
 	lines := make(chan string, 1)
 	go func() {
 		defer close(lines)

@@ -26,7 +26,7 @@ func (f *logFlags) logger(stderr io.Writer, level zerolog.Level) zerolog.Logger 
 		Out: stderr, NoColor: true, PartsOrder: []string{zerolog.TimestampFieldName, zerolog.LevelFieldName, zerolog.MessageFieldName},
 		FormatTimestamp: func(any) string { return time.Now().Format(time.TimeOnly) + " " + program },
 		FormatLevel:     func(level any) string { return fmt.Sprint(level, ":") },
-		FormatMessage:   func(message any) string { return text.Harmless(fmt.Sprint(message)) },
+		FormatMessage:   func(message any) string { return text.Sanitize(fmt.Sprint(message)) },
 	}
 	return zerolog.New(lines).Level(level)
 }

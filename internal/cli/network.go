@@ -13,8 +13,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcp-tether/mcp-tether/internal/remote"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // networkFlags apply to every request, those of a sign-in too.
@@ -35,7 +35,7 @@ type networkFlags struct {
 const extraCAVariable = "NODE_EXTRA_CA_CERTS"
 
 func (f *networkFlags) transport(con *console, log zerolog.Logger) (*http.Transport, error) {
-	network := remote.Network{
+	network := transport.Network{
 		Proxy: http.ProxyFromEnvironment, IPv4Only: f.IPv4,
 		TLS:            &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(4)},
 		ConnectTimeout: time.Duration(f.ConnectTimeout), HeadersTimeout: time.Duration(f.HeadersTimeout),

@@ -3,7 +3,7 @@ package cli
 import (
 	"errors"
 
-	"github.com/mcp-tether/mcp-tether/internal/report"
+	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 )
 
 // reportFlags are those of status and doctor.

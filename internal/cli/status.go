@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/internal/cli/status"
 	"github.com/mcp-tether/mcp-tether/internal/state"
-	"github.com/mcp-tether/mcp-tether/internal/status"
 )
 
 type statusCommand struct {

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// Harmless turns text into one line that cannot steer a terminal.
-func Harmless(s string) string {
+// Sanitize turns text into one line that cannot steer a terminal.
+func Sanitize(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):

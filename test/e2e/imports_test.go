@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A request flows one way, from bridge through reconnect to transport, and the policy depends on nothing.
+func TestImportGraph(t *testing.T) {
+	const module = "github.com/mcp-tether/mcp-tether"
+	allowed := map[string]string{
+		"mcp-tether": "cli",
+		"cli":        "auth bridge classify doctor install oauth process quickio reconnect transport report state status text",
+		"bridge":     "buffer era jsonrpc reconnect",
+		"reconnect":  "auth catalog classify era journal jsonrpc transport state text",
+		"transport":  "auth buffer classify jsonrpc quickio sse text",
+		"catalog":    "classify era jsonrpc state text",
+		"era":        "jsonrpc text",
+		"sse":        "buffer",
+		"journal":    "quickio state",
+		"auth":       "flight text",
+		"oauth":      "auth flight transport state text",
+		"install":    "document state text",
+		"doctor":     "auth catalog classify era jsonrpc oauth reconnect transport report status text",
+		"status":     "journal oauth report state text",
+		"report":     "text",
+	}
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{.ImportPath}} {{join .Imports \" \"}}", module).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := func(path string) string { return path[strings.LastIndex(path, "/")+1:] }
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		importer := paths[0]
+		// An SDK would decode what must pass as bytes, and templates make the linker keep every method.
+		if strings.Contains(importer, "modelcontextprotocol") || name(importer) == "template" || importer == "testing" {
+			t.Errorf("the binary links %s", importer)
+		}
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) && !slices.Contains(strings.Fields(allowed[name(importer)]), name(imported)) {
+				t.Errorf("%s imports %s", importer, imported)
+			}
+		}
+	}
+}
