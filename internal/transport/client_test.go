@@ -152,7 +152,7 @@ func TestAProblemHoldsNoSecret(t *testing.T) {
 		fmt.Fprintf(w, "<style>p{}</style><p>\x1b[2Jno route to %s with hush-token</p>%s", r.URL, strings.Repeat("long ", 999))
 	})
 	got := post(t, client).Problem().String()
-	if !strings.Contains(got, "HTTP 502 Bad Gateway (\"\uFFFD[2Jno route to /[redacted]/mcp?[redacted] with [redacted] long") || len(got) > 300 {
+	if !strings.Contains(got, "HTTP 502 Bad Gateway (\"\uFFFD[2Jno route to /[redacted]/mcp?key=[redacted] with [redacted] long") || len(got) > 300 {
 		t.Error(got)
 	}
 }
