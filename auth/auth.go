@@ -13,7 +13,8 @@ import (
 type Source interface {
 	// Authorize sets the credential headers of a request that is about to go to the server's
 	// origin. It runs for every request, so it reads no file once it holds valid credentials,
-	// and it never asks a person.
+	// and it never asks a person. The request has its final method and URL, and GetBody if it
+	// has a body, for a source that signs them.
 	Authorize(request *http.Request) error
 
 	// Refresh obtains better credentials than the rejected ones and names what it did. All callers
@@ -22,7 +23,7 @@ type Source interface {
 	Refresh(ctx context.Context, rejection Rejection) (Remedy, error)
 }
 
-// A Rejection is a 401 or 403 and the request that earned it.
+// A Rejection is a response that Rejects reports, and the request that earned it.
 type Rejection struct {
 	Status   int
 	Sent     http.Header // of the request
@@ -45,6 +46,12 @@ const Adopted Remedy = "adopted"
 type Interactive interface {
 	// SigningIn reports whether the source waits for a person, whichever process has asked them.
 	SigningIn() bool
+}
+
+// An Observer is a Source that learns from responses which are no rejection.
+type Observer interface {
+	// Observe is given the header of every response from the server, and must not keep it.
+	Observe(received http.Header)
 }
 
 var (

@@ -37,6 +37,15 @@ func (c Chain) Refresh(ctx context.Context, rejection Rejection) (Remedy, error)
 	return "", advice
 }
 
+// Observe passes the header to every source that is an Observer.
+func (c Chain) Observe(received http.Header) {
+	for _, source := range c {
+		if observer, ok := source.(Observer); ok {
+			observer.Observe(received)
+		}
+	}
+}
+
 // SigningIn reports whether any source waits for a person.
 func (c Chain) SigningIn() bool {
 	return slices.ContainsFunc(c, func(source Source) bool {

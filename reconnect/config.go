@@ -51,6 +51,8 @@ type Config struct {
 
 	// StateDir holds the journal and what is remembered between starts. If empty, nothing is stored.
 	StateDir string
+	// Account, if set, gives the server a separate folder in StateDir, journal included.
+	Account string
 	// Identity separates what is remembered for different users of one server.
 	Identity string
 	Log      zerolog.Logger
@@ -109,7 +111,7 @@ func (c Config) filter() catalog.Filter {
 func (c Config) memory() catalog.Memory {
 	memory := catalog.Memory{Identity: c.Identity, Log: c.Log}
 	if c.StateDir != "" {
-		memory.Dir = state.Dir(c.StateDir).Server(c.URL.String())
+		memory.Dir = state.Dir(c.StateDir).Server(c.URL.String()).Account(c.Account)
 	}
 	return memory
 }

@@ -58,7 +58,7 @@ var errAbsent = errors.New("it publishes no OAuth metadata")
 const maxIssuers = 4
 
 // discover keeps to the provider at preferred while the server still lists it.
-func (s *Source) discover(ctx context.Context, c challenge, preferred string) (discovery, error) {
+func (s *Source) discover(ctx context.Context, c auth.Challenge, preferred string) (discovery, error) {
 	config := &s.config
 	if config.TokenEndpoint != "" {
 		fixed := provider{Issuer: config.TokenEndpoint, TokenEndpoint: config.TokenEndpoint}
@@ -92,7 +92,7 @@ func (s *Source) discover(ctx context.Context, c challenge, preferred string) (d
 		}
 	}
 	// An authorization server that knows DPoP says nothing of whether this server does.
-	offered := c.dpop || slices.Contains(metadata.DPoPAlgorithms, dpopAlgorithm)
+	offered := c.DPoP || slices.Contains(metadata.DPoPAlgorithms, dpopAlgorithm)
 	found.dpop = metadata.DPoPRequired || offered && slices.Contains(found.provider.DPoPAlgorithms, dpopAlgorithm)
 	return found, err
 }
@@ -106,12 +106,12 @@ func (c *Config) resourceOr(discovered string) string {
 	return cmp.Or(c.Resource, discovered)
 }
 
-func (s *Source) discoverResource(ctx context.Context, c challenge) (resourceMetadata, error) {
+func (s *Source) discoverResource(ctx context.Context, c auth.Challenge) (resourceMetadata, error) {
 	server := s.config.Server
 	root := text.Origin(server) + "/.well-known/oauth-protected-resource"
 	addresses := []string{root + server.EscapedPath(), root + strings.TrimSuffix(server.EscapedPath(), "/"), root}
 	var unfit error
-	if named, err := server.Parse(c.resourceMetadata); c.resourceMetadata != "" && err == nil {
+	if named, err := server.Parse(c.ResourceMetadata); c.ResourceMetadata != "" && err == nil {
 		if !transport.SameOrigin(named, server) {
 			unfit = checkAddress(named.String(), s.config.trustsLoopback())
 		}

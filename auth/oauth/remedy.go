@@ -30,25 +30,23 @@ func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Re
 	if s.outdone.Load() {
 		return "", auth.ErrNoRemedy
 	}
-	c := parseChallenge(rejection.Received)
+	c := auth.ParseChallenge(rejection.Received)
 	_, rejected, _ := strings.Cut(rejection.Sent.Get("Authorization"), " ")
-	if nonce := rejection.Received.Get(nonceHeader); nonce != "" {
-		s.nonce.Store(nonce)
-	}
+	s.Observe(rejection.Received)
 	held := s.held.Load()
 	switch {
-	case c.problem == nonceNeeded && rejected != "":
+	case c.Problem == nonceNeeded && rejected != "":
 		if count(rejection.Tried, newNonce) > 2 {
 			return "", noRemedy("it refuses its own DPoP nonce")
 		}
 		return newNonce, nil
 	case held != nil && held.Tokens.replace(rejected):
 		return auth.Adopted, nil
-	case c.problem == "insufficient_scope":
+	case c.Problem == "insufficient_scope":
 		return s.stepUp(ctx, rejection, rejected, c)
 	}
 
-	unauthorized := rejection.Status == http.StatusUnauthorized
+	unauthorized := rejection.Status != http.StatusForbidden
 	aged := held != nil && (held.Tokens.due() || time.Since(held.Tokens.Issued) > youngToken)
 	if count(rejection.Tried, refreshed) == 0 || unauthorized && aged {
 		if remedy, err := s.renew(ctx, rejected, c); !errors.Is(err, errSignInNeeded) {
@@ -74,18 +72,18 @@ func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Re
 }
 
 // stepUp asks for more scopes, unless that has already failed to help.
-func (s *Source) stepUp(ctx context.Context, rejection auth.Rejection, rejected string, c challenge) (auth.Remedy, error) {
+func (s *Source) stepUp(ctx context.Context, rejection auth.Rejection, rejected string, c auth.Challenge) (auth.Remedy, error) {
 	if s.adopt(rejected) {
 		return auth.Adopted, nil
 	}
 	held, tries := s.held.Load(), count(rejection.Tried, steppedUp)
-	asked := held != nil && includes(held.Scopes, c.scopes)
+	asked := held != nil && includes(held.Scopes, c.Scopes)
 	s.mu.Lock()
-	spent := s.stepUps[strings.Join(c.scopes, " ")] >= stepUpsPerScope
+	spent := s.stepUps[strings.Join(c.Scopes, " ")] >= stepUpsPerScope
 	s.mu.Unlock()
 	if tries >= stepUpsPerRequest || asked && (tries > 0 || spent) {
 		return "", noRemedy("it needs the scope %q, which signing in did not grant; once the account has that permission, "+
-			"run `mcp-tether logout URL` and try again", excerpt(strings.Join(c.scopes, " ")))
+			"run `mcp-tether logout URL` and try again", excerpt(strings.Join(c.Scopes, " ")))
 	}
 	return s.signIn(ctx, need{rejected: rejected, challenge: c, remedy: steppedUp, unattended: rejection.Unattended})
 }

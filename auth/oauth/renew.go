@@ -18,7 +18,7 @@ var errSignInNeeded = errors.New("a new sign-in is needed")
 
 // renew replaces the rejected token without a person, or returns errSignInNeeded.
 // With none rejected, it replaces a token that is due.
-func (s *Source) renew(ctx context.Context, rejected string, c challenge) (auth.Remedy, error) {
+func (s *Source) renew(ctx context.Context, rejected string, c auth.Challenge) (auth.Remedy, error) {
 	remedy, err := s.flights.Do(ctx, "renew "+rejected, func(ctx context.Context) (auth.Remedy, error) {
 		remedy, err := s.renewStored(ctx, rejected)
 		if err == nil || errors.Is(err, errSignInNeeded) || s.renewalPause.err() != nil {
@@ -123,13 +123,13 @@ func (s *Source) forgetRefreshToken(failed account, clientToo bool) {
 }
 
 // relocate compares the stored provider with what is published now, and stores moved endpoints.
-func (s *Source) relocate(ctx context.Context, c challenge) (moved, replaced bool) {
+func (s *Source) relocate(ctx context.Context, c auth.Challenge) (moved, replaced bool) {
 	r, err := s.store.peek()
 	stored := r.current()
 	if err != nil || stored.Tokens.Access == "" {
 		return false, false
 	}
-	c.resourceMetadata = cmp.Or(c.resourceMetadata, stored.ResourceMetadata)
+	c.ResourceMetadata = cmp.Or(c.ResourceMetadata, stored.ResourceMetadata)
 	found, err := s.discover(ctx, c, r.Current)
 	switch {
 	case err != nil || found.guessed:

@@ -113,7 +113,7 @@ func TestOnlyTheTokenThatFailedIsDeleted(t *testing.T) {
 		source.store.save(r)
 		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_grant"})
 	})
-	_, err := source.renew(t.Context(), source.held.Load().Tokens.Access, challenge{})
+	_, err := source.renew(t.Context(), source.held.Load().Tokens.Access, auth.Challenge{})
 	w.equal("error", err, errSignInNeeded)
 	w.says(w.stored(), `"refresh":"newer"`)
 }

@@ -25,7 +25,7 @@ const ErrNeedsPerson auth.Advice = "a person has to sign in"
 // A need is the reason for a sign-in.
 type need struct {
 	rejected   string
-	challenge  challenge
+	challenge  auth.Challenge
 	remedy     auth.Remedy
 	unattended bool
 	unasked    bool // the server has sent no challenge
@@ -36,7 +36,7 @@ func (s *Source) SignIn(ctx context.Context) error {
 	if s.outdone.Load() {
 		return ErrNotOffered
 	}
-	_, err := s.renew(ctx, "", challenge{})
+	_, err := s.renew(ctx, "", auth.Challenge{})
 	if errors.Is(err, errSignInNeeded) {
 		_, err = s.signIn(ctx, need{remedy: signedIn, unasked: true})
 	}
@@ -90,7 +90,7 @@ func (s *Source) runGrant(ctx context.Context, n need) (auth.Remedy, error) {
 
 	a := &attempt{Source: s, location: found.location, guessed: found.guessed, account: account{
 		Provider:         found.provider,
-		ResourceMetadata: n.challenge.resourceMetadata,
+		ResourceMetadata: n.challenge.ResourceMetadata,
 		Resource:         found.resource,
 		Scopes:           s.chooseScopes(n, found, stored.Scopes),
 		Client:           stored.Client,
@@ -108,7 +108,7 @@ func (s *Source) runGrant(ctx context.Context, n need) (auth.Remedy, error) {
 	}
 	if n.remedy == steppedUp {
 		s.mu.Lock()
-		s.stepUps[strings.Join(n.challenge.scopes, " ")]++
+		s.stepUps[strings.Join(n.challenge.Scopes, " ")]++
 		s.mu.Unlock()
 	}
 	return n.remedy, nil
@@ -118,7 +118,7 @@ func (s *Source) runGrant(ctx context.Context, n need) (auth.Remedy, error) {
 func (s *Source) chooseScopes(n need, found discovery, earlier []string) []string {
 	scopes := s.config.Scopes
 	if len(scopes) == 0 || n.remedy == steppedUp {
-		scopes = union(scopes, n.challenge.scopes)
+		scopes = union(scopes, n.challenge.Scopes)
 	}
 	if len(scopes) == 0 {
 		scopes = found.scopes

@@ -101,6 +101,13 @@ func (s *Source) Authorize(request *http.Request) error {
 	return nil
 }
 
+// Observe keeps the DPoP nonce that the server wants in the next proof.
+func (s *Source) Observe(received http.Header) {
+	if nonce := received[nonceHeader]; len(nonce) > 0 {
+		s.nonce.Store(nonce[0])
+	}
+}
+
 func (s *Source) hold(a account) {
 	if a.Tokens.Access == "" {
 		s.held.Store(nil)
@@ -122,7 +129,7 @@ func (s *Source) renewEarly(ctx context.Context, held *account) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	_, err := s.renew(ctx, "", challenge{})
+	_, err := s.renew(ctx, "", auth.Challenge{})
 	switch {
 	case err == nil:
 	case !held.Tokens.expired():

@@ -60,10 +60,10 @@ func (f *bridgeFlags) assemble(con *console, log zerolog.Logger) (config reconne
 	if err != nil {
 		return config, err
 	}
-	config.StateDir = string(root)
+	config.StateDir, config.Account = string(root), f.Account
 	config.Credentials, err = f.source(credentialSetting{
 		server: config.URL, callbackPort: int(f.CallbackPort), transport: config.Transport,
-		dir: root.Server(config.URL.String()), log: log, stderr: con.stderr, lookupEnv: con.lookupEnv,
+		dir: root.Server(config.URL.String()).Account(f.Account), log: log, stderr: con.stderr, lookupEnv: con.lookupEnv,
 	})
 	config.Identity = f.identity(con.lookupEnv)
 	return config, err

@@ -20,6 +20,7 @@ import (
 
 // credentialFlags say what to send to prove who the user is.
 type credentialFlags struct {
+	Account              string   `group:"Credentials" placeholder:"NAME" help:"Keep a separate sign-in, lists and journal under this name."`
 	Header               []string `group:"Credentials" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header. $${VAR} is taken from the environment. Repeatable."`
 	HeaderFile           []string `group:"Credentials" sep:"none" placeholder:"FILE" help:"Send the headers in this file, one 'Name: value' a line. Read again after a 401 or 403."`
 	HeaderCommand        string   `group:"Credentials" placeholder:"COMMAND" help:"Send the headers that this shell command prints. Run again after a 401 or 403."`
@@ -49,6 +50,9 @@ type credentialSetting struct {
 
 // source checks the flags and their files. It makes no network request and runs no command.
 func (f *credentialFlags) source(s credentialSetting) (auth.Source, error) {
+	if len(f.Account) > state.MaxAccountName {
+		return nil, fmt.Errorf("--account takes a name of at most %d bytes", state.MaxAccountName)
+	}
 	fixed, err := f.readHeaders(s.lookupEnv)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func (c *logoutCommand) run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer closeCredentials(config)
-	dir, origin := state.Dir(config.StateDir).Server(config.URL.String()), text.Origin(config.URL)
+	dir, origin := state.Dir(config.StateDir).Server(config.URL.String()).Account(c.Account), text.Origin(config.URL)
 	stored := oauth.Identities(string(dir))
 	chosen := slices.Clone(stored)
 	if config.Identity != new(credentialFlags).identity(con.lookupEnv) {

@@ -40,5 +40,5 @@ func (c *statusCommand) servers(con *console) ([]state.Dir, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	return []state.Dir{root.Server(server.String())}, nil
+	return root.Server(server.String()).Accounts(), nil
 }

@@ -48,7 +48,40 @@ func Digest(parts ...string) string {
 // signed in carry a Digest of the identity in their name.
 func (d Dir) Server(url string) Dir { return Dir(d.Path("servers", Digest(url))) }
 
-// Servers returns the root's folder of every server that has one.
+// MaxAccountName keeps the name of an account's folder within what file systems allow.
+const MaxAccountName = 100
+
+// Account returns a server's folder for one --account, which is laid out like the server's own.
+// The name is in hex, so that any text is safe and file systems that ignore case keep names apart.
+func (d Dir) Account(name string) Dir {
+	if name == "" {
+		return d
+	}
+	return Dir(d.Path("accounts", hex.EncodeToString([]byte(name))))
+}
+
+// Accounts returns a server's own folder, and then those of its accounts.
+func (d Dir) Accounts() []Dir {
+	dirs := []Dir{d}
+	entries, _ := os.ReadDir(d.Path("accounts")) // no folder, no accounts
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, Dir(d.Path("accounts", entry.Name())))
+		}
+	}
+	return dirs
+}
+
+// AccountName undoes Account. It is "" for a server's own folder.
+func (d Dir) AccountName() string {
+	if filepath.Base(filepath.Dir(string(d))) != "accounts" {
+		return ""
+	}
+	name, _ := hex.DecodeString(filepath.Base(string(d)))
+	return string(name)
+}
+
+// Servers returns the root's folder of every server and account that has one.
 func (d Dir) Servers() ([]Dir, error) {
 	entries, err := os.ReadDir(d.Path("servers"))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,7 +90,7 @@ func (d Dir) Servers() ([]Dir, error) {
 	var dirs []Dir
 	for _, entry := range entries {
 		if entry.IsDir() {
-			dirs = append(dirs, Dir(d.Path("servers", entry.Name())))
+			dirs = append(dirs, Dir(d.Path("servers", entry.Name())).Accounts()...)
 		}
 	}
 	return dirs, err

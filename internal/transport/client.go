@@ -140,7 +140,13 @@ func (c *Client) roundTrip(x *Exchange, request *Request) {
 		return
 	}
 	x.Sent, x.Status, x.Header, x.body = true, response.StatusCode, response.Header, response.Body
-	x.Challenge = x.Header["Www-Authenticate"] != nil
+	if observer, ok := c.options.Credentials.(auth.Observer); ok {
+		observer.Observe(x.Header)
+	}
+	if auth.Rejects(x.Status, x.Header) && x.Status/100 == 3 {
+		x.Status = http.StatusUnauthorized
+	}
+	x.Challenge = x.Status >= 300 && auth.ParseChallenge(x.Header).Present
 	// Inside TLS no proxy can speak, so there a 407 is the server's word, perhaps after the tool ran.
 	if x.Status == http.StatusProxyAuthRequired && x.url.Scheme == "http" {
 		x.Sent, x.Err = false, c.proxyRefusal(outgoing, x.Status)
@@ -165,9 +171,16 @@ func (c *Client) prepare(ctx context.Context, target *url.URL, request *Request)
 		password, _ := user.Password()
 		outgoing.SetBasicAuth(user.Username(), password)
 	}
+	if request.Body != nil {
+		outgoing.GetBody = func() (io.ReadCloser, error) {
+			body, _ := bodyOf(request.Body)
+			return body, nil
+		}
+	}
 	if err := c.options.Credentials.Authorize(outgoing); err != nil {
 		return nil, &credentialsError{err}
 	}
+	outgoing.GetBody = nil // with it, net/http may send a request twice
 	outgoing.Host = header.Get("Host")
 	maps.Copy(header, request.Header)
 	if jar := c.cookies.Load(); jar != nil {

@@ -33,6 +33,7 @@ type Report struct {
 // A Server is the state of one URL.
 type Server struct {
 	Origin    string           `json:"origin,omitempty"`
+	Account   string           `json:"account,omitempty"`
 	Folder    string           `json:"folder"`
 	LastUsed  time.Time        `json:"lastUsed,omitzero"`
 	Running   int              `json:"running"`
@@ -66,7 +67,7 @@ func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 	history, err := journal.Read(dir)
 	dismissed := loadDismissal(dir)
 	s = Server{
-		Origin: text.Sanitize(history.Origin), Folder: string(dir), LastUsed: history.LastUsed, Running: history.Running,
+		Origin: text.Sanitize(history.Origin), Account: text.Sanitize(dir.AccountName()), Folder: string(dir), LastUsed: history.LastUsed, Running: history.Running,
 		SignIns: []SignIn{}, Unknown: slices.DeleteFunc(harmless(history.Unknown), dismissed.covers), InFlight: harmless(history.InFlight),
 	}
 	for _, stored := range oauth.Inspect(string(dir)) {
@@ -151,7 +152,9 @@ func (r Report) Print(p *report.Printer, now time.Time) error {
 // title adds the folder's name where the origin does not tell servers apart: paths are not stored.
 func (r Report) title(s Server, now time.Time) string {
 	title := cmp.Or(s.Origin, "A server")
-	if s.Origin == "" || slices.ContainsFunc(r.Servers, func(o Server) bool { return o.Origin == s.Origin && o.Folder != s.Folder }) {
+	if s.Account != "" {
+		title += ", account " + s.Account
+	} else if s.Origin == "" || slices.ContainsFunc(r.Servers, func(o Server) bool { return o.Origin == s.Origin && o.Account == "" && o.Folder != s.Folder }) {
 		title += " [" + filepath.Base(s.Folder) + "]"
 	}
 	switch {
