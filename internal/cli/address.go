@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func serverURL(written string, allowHTTP bool) (*url.URL, error) {
 		return nil, errors.New("the server's URL has no host name")
 	case server.Port() != "" && new(port).UnmarshalText([]byte(server.Port())) != nil:
 		return nil, fmt.Errorf("the server's URL has the port %s, which is not between 1 and 65535", server.Port())
-	case server.Scheme == "http" && !allowHTTP && !isLoopback(server.Hostname()):
+	case server.Scheme == "http" && !allowHTTP && !text.IsLoopback(server.Hostname()):
 		return nil, fmt.Errorf("the URL %s is not encrypted: use https://, or pass --allow-http on a network that you trust", text.Origin(server))
 	}
 	server.Fragment, server.RawFragment = "", ""
@@ -41,11 +40,6 @@ func checkIsURL(written string) error {
 	}
 	start := written[:strings.IndexAny(written+"/", "/?#@")]
 	return fmt.Errorf("%.60q is neither a command nor a URL that starts with https:// (see %s --help)", start, program)
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 type port uint16

@@ -36,7 +36,7 @@ const extraCAVariable = "NODE_EXTRA_CA_CERTS"
 
 func (f *networkFlags) transport(con *console, log zerolog.Logger) (*http.Transport, error) {
 	network := transport.Network{
-		Proxy: http.ProxyFromEnvironment, IPv4Only: f.IPv4,
+		Proxy: proxyFromEnvironment, IPv4Only: f.IPv4,
 		TLS:            &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(4)},
 		ConnectTimeout: time.Duration(f.ConnectTimeout), HeadersTimeout: time.Duration(f.HeadersTimeout),
 	}
@@ -66,6 +66,14 @@ func (f *networkFlags) transport(con *console, log zerolog.Logger) (*http.Transp
 		network.TLS.Certificates = []tls.Certificate{certificate}
 	}
 	return network.Transport(), nil
+}
+
+// proxyFromEnvironment exempts every name of this computer. net/http knows only "localhost", in lower case.
+func proxyFromEnvironment(request *http.Request) (*url.URL, error) {
+	if text.IsLoopback(request.URL.Hostname()) {
+		return nil, nil
+	}
+	return http.ProxyFromEnvironment(request)
 }
 
 // proxyURL does not quote a bad value, which may hold a password.

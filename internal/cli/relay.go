@@ -13,6 +13,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/bridge"
 	"github.com/mcp-tether/mcp-tether/internal/process"
 	"github.com/mcp-tether/mcp-tether/internal/quickio"
+	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
 // relayCommand is the bridge itself.
@@ -33,6 +34,7 @@ func (c *relayCommand) run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer closeCredentials(config)
+	state.Dir(config.StateDir).MakeOptional(config.Log)
 	if config.URL.Scheme == "https" {
 		go x509.SystemCertPool() //nolint:errcheck // only to load the roots while the connection is being made
 		// Parsing them leaves megabytes of garbage, which an idle process would keep.
@@ -45,9 +47,5 @@ func (c *relayCommand) run(ctx context.Context, con *console) error {
 			runtime.GOMAXPROCS(1)
 		}
 	}
-	if file, isFile := con.stdout.(*os.File); isFile {
-		con.stdout = quickio.Output(file)
-	}
-	process.ShedStartup()
 	return bridge.Run(ctx, con.stdin, con.stdout, config)
 }

@@ -8,6 +8,8 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"os"
 	"runtime"
 	"sync"
@@ -23,26 +25,23 @@ const (
 	// flushDelay is how long the record of a read may wait for company. Losing it costs nothing.
 	flushDelay = time.Second
 	flushSize  = 16 << 10
-	// reopenDelay spaces the attempts to create a segment in a folder that refuses it.
-	reopenDelay = 30 * time.Second
 )
 
 // A Journal writes the records of one process for one server. Its methods may be called
 // concurrently, and on nil.
 type Journal struct {
-	dir      state.Dir
-	origin   string
-	log      zerolog.Logger
-	warned   atomic.Bool
-	sweeper  sync.WaitGroup
-	sweeping sync.Mutex // one at a time, or each would save the same killed write
+	dir    state.Dir
+	origin string
+	log    zerolog.Logger
+	warned atomic.Bool
 
 	mu       sync.Mutex // guards the rest, and the unexported fields of every Call
 	buffer   bytes.Buffer
 	encoder  zerolog.Logger // into buffer
 	timer    *time.Timer    // non-nil while a flush is due
-	segment  *segment
-	reopenAt time.Time
+	writer   writer         // used only within dir.Do
+	started  bool           // a segment has been asked for
+	room     int            // what the segment takes before the next is due
 	inFlight map[int64]*Call
 	closed   bool
 }
@@ -51,6 +50,7 @@ type Journal struct {
 func Open(dir state.Dir, origin string, log zerolog.Logger) *Journal {
 	j := &Journal{dir: folder(dir), origin: origin, log: log, inFlight: map[int64]*Call{}}
 	j.encoder = zerolog.New(&j.buffer)
+	j.writer.dir, j.writer.report = j.dir, j.report
 	return j
 }
 
@@ -89,7 +89,7 @@ func (j *Journal) Sending(c *Call) {
 	hash := c.hash()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	c.note(hash)
+	c.noted = c.record(hash)
 	c.noted.sent = time.Now()
 	j.inFlight[c.Serial] = c
 	c.noted.encode(begin(&j.encoder, eventSending, c.noted.sent)).Send()
@@ -124,14 +124,14 @@ func (j *Journal) Finished(c *Call, outcome Outcome) {
 		return
 	}
 	hash := c.hash()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	c.note(hash)
-	now := time.Now()
 	if outcome == Unknown {
 		// First, so that a kill in between leaves the write on record twice rather than not at all.
-		j.recordUnknown(c.noted, now)
+		j.recordUnknown(c.record(hash))
 	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	now := time.Now()
+	c.noted = c.record(hash)
 	_, wasInFlight := j.inFlight[c.Serial]
 	delete(j.inFlight, c.Serial)
 	c.noted.encode(begin(&j.encoder, eventFinished, now)).Str("outcome", string(outcome)).Send()
@@ -144,11 +144,9 @@ func (j *Journal) Finished(c *Call, outcome Outcome) {
 	}
 }
 
-func (j *Journal) recordUnknown(call callRecord, now time.Time) {
-	if !call.sent.IsZero() {
-		now = call.sent
-	}
-	j.share(unknownFile, eventUnknown, now, func(e *zerolog.Event) { call.encode(e) })
+// recordUnknown may wait for another process's lock, so it must not run under mu.
+func (j *Journal) recordUnknown(call callRecord) {
+	j.share(unknownFile, eventUnknown, cmp.Or(call.sent, time.Now()), func(e *zerolog.Event) { call.encode(e) })
 }
 
 // Close writes what is buffered. Writes still in flight are left to show as unknown.
@@ -157,17 +155,17 @@ func (j *Journal) Close() {
 		return
 	}
 	j.mu.Lock()
+	defer j.mu.Unlock()
 	j.flush()
 	j.closed = true
 	if j.timer != nil {
 		j.timer.Stop()
 	}
-	if j.segment != nil {
-		j.segment.release(len(j.inFlight) == 0)
-		j.segment = nil
-	}
-	j.mu.Unlock()
-	j.sweeper.Wait()
+	complete := len(j.inFlight) == 0
+	_ = j.dir.Do(func() error { // otherwise the segment looks as a kill leaves it
+		j.writer.close(complete)
+		return nil
+	})
 }
 
 func (j *Journal) flushLater() {
@@ -182,50 +180,37 @@ func (j *Journal) flush() {
 	if j.buffer.Len() == 0 || j.closed {
 		return
 	}
-	if j.segment == nil {
-		j.startSegment(nil)
+	lines := j.buffer.Bytes()
+	var opening []byte
+	if j.room <= 0 {
+		opening = j.opening()
 	}
-	if j.segment == nil {
+	err := j.dir.Do(func() error { return j.writer.write(opening, lines) })
+	if j.report(err); errors.Is(err, state.ErrUnresponsive) {
+		// The write may still read the buffer. A new segment will say afresh what is in flight.
+		j.buffer, j.room = bytes.Buffer{}, 0
 		return
 	}
-	j.report(j.segment.write(j.buffer.Bytes()))
-	if j.segment.size >= segmentLimit {
-		j.startSegment(j.inFlight)
-	}
+	j.room = j.writer.room()
 }
 
-// startSegment moves to a new segment, which takes over the given writes in flight.
-func (j *Journal) startSegment(carried map[int64]*Call) {
-	now := time.Now()
-	if now.Before(j.reopenAt) {
-		return
+// opening returns the first lines of a new segment, which takes over the writes in flight.
+func (j *Journal) opening() []byte {
+	var lines bytes.Buffer
+	encoder := zerolog.New(&lines)
+	begin(&encoder, eventStart, time.Now()).Str("server", j.origin).Int("pid", os.Getpid()).Send()
+	if j.started { // before the first, they are all still in the buffer
+		for _, c := range j.inFlight {
+			c.noted.encode(begin(&encoder, eventSending, c.noted.sent)).Send()
+		}
 	}
-	var opening bytes.Buffer
-	encoder := zerolog.New(&opening)
-	begin(&encoder, eventStart, now).Str("server", j.origin).Int("pid", os.Getpid()).Send()
-	for _, c := range carried {
-		c.noted.encode(begin(&encoder, eventSending, c.noted.sent)).Send()
-	}
-	next, err := createSegment(j.dir, opening.Bytes())
-	if err != nil {
-		j.report(err)
-		j.reopenAt = now.Add(reopenDelay)
-		return
-	}
-	if j.segment != nil {
-		j.segment.release(true)
-	}
-	j.segment = next
-	j.sweeper.Go(func() {
-		j.sweeping.Lock()
-		defer j.sweeping.Unlock()
-		j.report(sweep(j.dir))
-	})
+	j.started = true
+	return lines.Bytes()
 }
 
-// report tells the user once that records are being lost.
+// report tells the user once that records are being lost. Package state does so for a disk that hangs.
 func (j *Journal) report(err error) {
-	if err != nil && !j.warned.Swap(true) {
+	if err != nil && !errors.Is(err, state.ErrUnresponsive) && !j.warned.Swap(true) {
 		j.log.Warn().Err(err).Msg("cannot write the journal; relaying goes on, but status will miss records")
 	}
 }

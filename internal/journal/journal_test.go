@@ -254,7 +254,7 @@ func TestALostRecordOfAnAnswerIsNoUnknownAfterACleanExit(t *testing.T) {
 	j := open(t, dir)
 	c := call(1, "pay")
 	j.Sending(c)
-	_ = j.segment.file.Close() // every write fails from here on, as on a full disk
+	_ = j.writer.segment.file.Close() // every write fails from here on, as on a full disk
 	j.Finished(c, Answered)
 	j.Close()
 	wantWrites(t, dir, "", "")
@@ -270,6 +270,41 @@ func TestAStoppedLockHolderDoesNotCostARecord(t *testing.T) {
 		defer unlock()
 		open(t, dir).Finished(call(1, "lost"), Unknown)
 		wantWrites(t, dir, "lost", "")
+	})
+}
+
+func TestWaitingForALockHoldsUpNoOtherWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := state.Dir(t.TempDir())
+		unlock, err := folder(dir).Lock(t.Context(), unknownFile)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer unlock()
+		j := open(t, dir)
+		go j.Finished(call(1, "lost"), Unknown)
+		synctest.Wait()
+		if !j.mu.TryLock() {
+			t.Fatal("the journal is locked meanwhile")
+		}
+		j.mu.Unlock()
+		time.Sleep(2 * lockWait)
+	})
+}
+
+func TestRecordingResumesAfterTheDiskHasHung(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, answer := state.Dir(t.TempDir()), make(chan error)
+		dir.MakeOptional(zerolog.Nop())
+		j, answered := open(t, dir), call(1, "answered")
+		j.Sending(answered)
+		_ = dir.Do(func() error { return <-answer })
+		j.Finished(answered, Answered)
+		j.Sending(call(2, "during"))
+		close(answer)
+		time.Sleep(time.Second)
+		j.Sending(call(3, "after"))
+		wantWrites(t, dir, "", "during after")
 	})
 }
 

@@ -17,6 +17,7 @@ type History struct {
 	Running   int     // processes that are writing to the journal
 	InFlight  []Write // in those processes
 	Unknown   []Write
+	Unlisted  int // older unknown outcomes, for which there was no more room
 	Incidents []Incident
 	Newer     bool // records of a later release were skipped
 }
@@ -58,6 +59,10 @@ func Read(server state.Dir) (History, error) {
 			switch IncidentKind(r.Event) {
 			case eventUnknown, eventKilled:
 				unknown = append(unknown, r)
+			case eventDropped:
+				if name == unknownFile {
+					h.Unlisted += r.Count
+				}
 			case KindBreak, KindSessionLost, KindUnreachable, KindSlept:
 				h.Incidents = append(h.Incidents, r.incident())
 			default:
@@ -109,7 +114,7 @@ func (h *History) used(at time.Time) {
 func writes(from []record, seen map[WriteID]bool) []Write {
 	var list []Write
 	for _, r := range slices.Backward(from) {
-		if id := (WriteID{r.Time.UTC(), r.Serial}); !seen[id] {
+		if id := r.id(); !seen[id] {
 			seen[id] = true
 			list = append(list, Write{
 				WriteID: id, Method: r.Method, Tool: r.Tool, Key: r.Key, Hash: r.Hash, Killed: r.Event == eventKilled,

@@ -23,6 +23,7 @@ const (
 	eventEnd      = "end"
 	eventUnknown  = "unknown"
 	eventKilled   = "killed"
+	eventDropped  = "dropped" // opens a shared file that has been trimmed
 )
 
 // fieldLimit bounds the strings that a host chooses.
@@ -55,8 +56,8 @@ func (c *Call) hash() argumentHash {
 	return argumentHash(sum[:])
 }
 
-func (c *Call) note(hash argumentHash) {
-	c.noted = callRecord{
+func (c *Call) record(hash argumentHash) callRecord {
+	return callRecord{
 		revision: clip(c.Revision), method: clip(c.Method), tool: clip(c.Tool), key: clip(c.Key),
 		hostID: c.HostID[:min(len(c.HostID), fieldLimit)], hash: hash,
 		serial: c.Serial, upstreamID: c.UpstreamID, attempts: c.Attempts, sent: c.noted.sent,
@@ -100,11 +101,15 @@ type record struct {
 	UpstreamID int64  `json:"upstream_id,omitempty"`
 	Attempts   int    `json:"attempts,omitempty"`
 
+	Count int `json:"count,omitempty"`
+
 	Stream    string `json:"stream,omitempty"`
 	AgeMS     int64  `json:"age_ms,omitempty"`
 	SilenceMS int64  `json:"silence_ms,omitempty"`
 	Clean     bool   `json:"clean,omitempty"`
 }
+
+func (r record) id() WriteID { return WriteID{r.Time.UTC(), r.Serial} }
 
 // records skips the lines that a full disk or a crash tore. A line of a later release has only its version.
 func records(content []byte) iter.Seq[record] {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
-	"github.com/mcp-tether/mcp-tether/internal/quickio"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -31,7 +29,6 @@ const (
 // the writer lives, free after a kill, and gone once no write in it is left open.
 type segment struct {
 	file *os.File
-	out  io.Writer // to file
 	lock *flock.Flock
 	size int // without the opening, which many writes in flight could fill by itself
 	torn bool
@@ -50,7 +47,6 @@ func createSegment(dir state.Dir, opening []byte) (*segment, error) {
 	}
 	if err == nil {
 		if _, err = s.file.Write(opening); err == nil {
-			s.out = quickio.Output(s.file)
 			return s, nil
 		}
 		_ = s.file.Close()
@@ -63,7 +59,7 @@ func (s *segment) write(lines []byte) error {
 	if s.torn {
 		lines = append([]byte("\n"), lines...)
 	}
-	n, err := s.out.Write(lines)
+	n, err := s.file.Write(lines)
 	s.size += n
 	s.torn = err != nil
 	return err
@@ -94,14 +90,14 @@ const (
 
 // segments returns the paths in the order of their creation.
 func segments(dir state.Dir) ([]string, error) {
-	entries, err := os.ReadDir(string(dir))
+	entries, err := dir.List()
 	var paths []string
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), segmentPrefix) && strings.HasSuffix(entry.Name(), segmentSuffix) {
 			paths = append(paths, dir.Path(entry.Name()))
 		}
 	}
-	return paths, ignoreMissing(err)
+	return paths, err
 }
 
 func stateOf(path string) (segmentState, error) {

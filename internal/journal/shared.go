@@ -31,7 +31,7 @@ func (j *Journal) share(name, event string, at time.Time, fields func(*zerolog.E
 		fields(e)
 	}
 	e.Send()
-	j.report(appendShared(j.dir, name, line.Bytes()))
+	j.report(j.dir.Do(func() error { return appendShared(j.dir, name, line.Bytes()) }))
 }
 
 // appendShared adds lines to a shared file and drops its older half when it is full.
@@ -47,11 +47,33 @@ func appendShared(dir state.Dir, name string, lines []byte) error {
 	if err != nil || lockErr != nil || size <= sharedLimit {
 		return err
 	}
-	kept, err := tail(dir.Path(name), sharedLimit/2)
+	return trim(dir.Path(name))
+}
+
+// trim replaces the older records of a file with their count.
+func trim(path string) error {
+	content, err := tail(path, readLimit)
 	if err != nil {
 		return err
 	}
-	return state.WriteAtomic(dir.Path(name), kept, 0o600)
+	_, kept, _ := bytes.Cut(content[max(len(content)-sharedLimit/2, 0):], []byte("\n"))
+	seen := map[WriteID]bool{} // a killed write can be on record twice
+	for r := range records(kept) {
+		seen[r.id()] = true
+	}
+	count := 0
+	for r := range records(content[:len(content)-len(kept)]) {
+		if r.Event == eventDropped {
+			count += r.Count
+		} else if !seen[r.id()] {
+			seen[r.id()] = true
+			count++
+		}
+	}
+	var trimmed bytes.Buffer
+	encoder := zerolog.New(&trimmed)
+	begin(&encoder, eventDropped, time.Now()).Int("count", count).Send()
+	return state.WriteAtomic(path, append(trimmed.Bytes(), kept...), 0o600)
 }
 
 func appendLines(path string, lines []byte) (size int64, err error) {

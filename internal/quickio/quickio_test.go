@@ -14,13 +14,13 @@ import (
 	"time"
 )
 
-// carry sends pieces on both sides of the size at which the way changes, more than any kernel buffer holds.
-func carry(t *testing.T, w io.Writer, closer io.Closer, r io.Reader) {
+// carry sends pieces of many sizes, more than any kernel buffer holds.
+func carry(t *testing.T, w io.WriteCloser, r io.Reader) {
 	t.Helper()
 	random, data := rand.New(rand.NewPCG(1, 2)), make([]byte, 8<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	go func() {
-		defer closer.Close()
+		defer w.Close()
 		for rest := data; len(rest) > 0; {
 			n, err := w.Write(rest[:min(len(rest), random.IntN(6000))])
 			if rest = rest[n:]; err != nil {
@@ -48,15 +48,7 @@ func blockingPipe(t *testing.T) (r, w *os.File) {
 func TestAPipeCarriesEverything(t *testing.T) {
 	r, w := blockingPipe(t)
 	in, _ := Input(r)
-	carry(t, Output(w), w, in)
-}
-
-func TestAClosedPipeIsAnError(t *testing.T) {
-	r, w := blockingPipe(t)
-	_ = r.Close()
-	if _, err := Output(w).Write([]byte("a")); !errors.Is(err, syscall.EPIPE) {
-		t.Errorf("got %v", err)
-	}
+	carry(t, w, in)
 }
 
 func connect(t *testing.T) (near net.Conn, far *net.TCPConn) {
@@ -73,15 +65,10 @@ func connect(t *testing.T) (near net.Conn, far *net.TCPConn) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = near.Close(), far.Close() })
-	return Conn(near), far
+	return near, far
 }
 
-func TestAConnectionCarriesEverything(t *testing.T) {
-	near, far := connect(t)
-	carry(t, near, near, Conn(far))
-}
-
-func TestAConnectionFailsLikeAnyOther(t *testing.T) {
+func TestAConnectionIsReadableOnceItHasEnded(t *testing.T) {
 	near, far := connect(t)
 	read := func() error { _, err := near.Read(make([]byte, 1)); return err }
 	_ = near.SetReadDeadline(time.Unix(1, 0))

@@ -1,8 +1,9 @@
-//go:build unix && !linux
+//go:build unix
 
 package quickio
 
 import (
+	"errors"
 	"net"
 	"syscall"
 
@@ -17,10 +18,17 @@ func Readable(socket net.Conn) (ready bool) {
 	}
 	raw, err := system.SyscallConn()
 	if err == nil {
-		err = raw.Control(func(fd uintptr) {
-			n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0) //nolint:gosec // descriptors are small
-			ready = n > 0
-		})
+		err = raw.Control(func(fd uintptr) { ready = isReadable(fd) })
 	}
 	return ready || err != nil
+}
+
+// isReadable reports whether data, an error or a hang-up is there now.
+func isReadable(fd uintptr) bool {
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0) //nolint:gosec // descriptors are small
+		if !errors.Is(err, unix.EINTR) {
+			return n != 0
+		}
+	}
 }

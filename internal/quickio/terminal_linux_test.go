@@ -40,10 +40,3 @@ func TestOneControlDEndsATerminalsInput(t *testing.T) {
 		t.Errorf("read %q: %v", got, err)
 	}
 }
-
-func TestATerminalIsWrittenTheOrdinaryWay(t *testing.T) {
-	_, device := terminal(t)
-	if out := Output(device); out != io.Writer(device) {
-		t.Errorf("got a %T", out)
-	}
-}

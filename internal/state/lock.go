@@ -2,37 +2,53 @@ package state
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
+const lockPoll = 20 * time.Millisecond
+
 // Lock waits for the named lock, which the system releases if the process dies.
 func (d Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	return d.acquire(name, func(lock *flock.Flock) (bool, error) { return lock.TryLockContext(ctx, 20*time.Millisecond) })
+	for ctx.Err() == nil {
+		if unlock, err = d.TryLock(name); unlock != nil || err != nil {
+			return unlock, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(lockPoll):
+		}
+	}
+	return nil, ctx.Err()
 }
 
 // TryLock is Lock without the wait. If another holder has the lock, unlock is nil.
 func (d Dir) TryLock(name string) (unlock func(), err error) {
-	return d.acquire(name, (*flock.Flock).TryLock)
-}
-
-func (d Dir) acquire(name string, take func(*flock.Flock) (bool, error)) (unlock func(), err error) {
 	if err := d.Create(); err != nil {
 		return nil, err
 	}
 	lock := flock.New(d.Path(name+".lock"), flock.SetPermissions(0o600))
-	if locked, err := take(lock); !locked {
+	release := func() {
+		if errors.Is(d.Do(lock.Close), ErrUnresponsive) {
+			go lock.Close() //nolint:errcheck // takes effect once the disk answers
+		}
+	}
+	if locked, err := fetch(d, lock.TryLock); !locked {
+		release() // an overdue attempt may yet succeed
 		return nil, err
 	}
-	return func() { _ = lock.Close() }, nil
+	return release, nil
 }
 
 // Locked reports whether the named lock is held. Those who ask do not disturb each other.
 func (d Dir) Locked(name string) bool {
-	lock := flock.New(d.Path(name+".lock"), flock.SetFlag(os.O_RDONLY))
-	defer func() { _ = lock.Close() }()
-	free, err := lock.TryRLock()
+	free, err := fetch(d, func() (bool, error) {
+		lock := flock.New(d.Path(name+".lock"), flock.SetFlag(os.O_RDONLY))
+		defer func() { _ = lock.Close() }()
+		return lock.TryRLock()
+	})
 	return err == nil && !free
 }

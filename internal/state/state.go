@@ -83,10 +83,7 @@ func (d Dir) AccountName() string {
 
 // Servers returns the root's folder of every server and account that has one.
 func (d Dir) Servers() ([]Dir, error) {
-	entries, err := os.ReadDir(d.Path("servers"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	entries, err := Dir(d.Path("servers")).List()
 	var dirs []Dir
 	for _, entry := range entries {
 		if entry.IsDir() {
@@ -102,7 +99,36 @@ func (d Dir) Path(names ...string) string {
 }
 
 // Create makes the folder and its parents, readable by the owner only.
-func (d Dir) Create() error { return os.MkdirAll(string(d), 0o700) }
+func (d Dir) Create() error { return d.Do(func() error { return os.MkdirAll(string(d), 0o700) }) }
+
+// List returns what the folder holds, by name. A missing folder holds nothing.
+func (d Dir) List() ([]fs.DirEntry, error) {
+	entries, err := fetch(d, func() ([]fs.DirEntry, error) { return os.ReadDir(string(d)) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// Exists reports whether a file is known to be there.
+func (d Dir) Exists(name string) bool {
+	_, err := fetch(d, func() (fs.FileInfo, error) { return os.Stat(d.Path(name)) })
+	return err == nil
+}
+
+// Remove deletes a file, or a folder with all that it holds. A missing one is no error.
+func (d Dir) Remove(name string) error {
+	return d.Do(func() error { return os.RemoveAll(d.Path(name)) })
+}
+
+// Rename gives a file another name in the folder.
+func (d Dir) Rename(from, to string) error {
+	return d.Do(func() error { return Replace(d.Path(from), d.Path(to)) })
+}
+
+func (d Dir) read(name string) ([]byte, error) {
+	return fetch(d, func() ([]byte, error) { return os.ReadFile(d.Path(name)) })
+}
 
 type envelope struct {
 	Version int             `json:"version"`
@@ -118,7 +144,7 @@ var (
 
 // Load decodes a file that Save wrote. A missing file gives fs.ErrNotExist.
 func (d Dir) Load(name string, version int, into any) error {
-	content, err := os.ReadFile(d.Path(name))
+	content, err := d.read(name)
 	if err != nil {
 		return err
 	}
@@ -141,12 +167,12 @@ func (d Dir) Save(name string, version int, value any) error {
 	if err := d.Create(); err != nil {
 		return err
 	}
-	return WriteAtomic(d.Path(name), content, 0o600)
+	return d.Do(func() error { return WriteAtomic(d.Path(name), content, 0o600) })
 }
 
 // Holds reports whether a file is just what Save would write, in a fraction of the time of Load.
 func (d Dir) Holds(name string, version int, value any) bool {
-	stored, err := os.ReadFile(d.Path(name))
+	stored, err := d.read(name)
 	if err != nil {
 		return false
 	}

@@ -2,10 +2,13 @@
 package text
 
 import (
+	"net/netip"
 	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // Sanitize turns text into one line that cannot steer a terminal.
@@ -34,9 +37,12 @@ func Capitalized(clause string) string {
 // Origin names a server without its path, query or user, any of which may hold a key.
 func Origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
-// IsToken reports whether s can be the name of an HTTP header (RFC 9110, section 5.6.2).
-func IsToken(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
+// IsLoopback reports whether a host name or address means this computer (RFC 6761, section 6.3).
+func IsLoopback(host string) bool {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	address, _ := netip.ParseAddr(host)
+	return address.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
+
+// IsToken reports whether s can be the name of an HTTP header.
+func IsToken(s string) bool { return httpguts.ValidHeaderFieldName(s) }

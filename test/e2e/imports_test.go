@@ -19,7 +19,7 @@ func TestImportGraph(t *testing.T) {
 		"catalog":    "classify era jsonrpc state text",
 		"era":        "jsonrpc text",
 		"sse":        "buffer",
-		"journal":    "quickio state",
+		"journal":    "state",
 		"auth":       "flight text",
 		"oauth":      "auth flight redact transport state text",
 		"install":    "document state text",

@@ -169,8 +169,8 @@ func moments(cuts []cut) int {
 	return occasions(at, together)
 }
 
-func split(cuts []cut, test func(cut) bool) (yes, no []cut) {
-	for _, c := range cuts {
+func split[T any](all []T, test func(T) bool) (yes, no []T) {
+	for _, c := range all {
 		if test(c) {
 			yes = append(yes, c)
 		} else {

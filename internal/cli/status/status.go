@@ -39,6 +39,7 @@ type Server struct {
 	Running   int              `json:"running"`
 	SignIns   []SignIn         `json:"signIns"`
 	Unknown   []journal.Write  `json:"unknownWrites"`
+	Unlisted  int              `json:"unlistedWrites,omitempty"`  // older ones, of which only the count is kept
 	Dismissed []journal.Write  `json:"dismissedWrites,omitempty"` // by this run
 	InFlight  []journal.Write  `json:"writesInFlight"`
 	Findings  []report.Finding `json:"findings"`
@@ -69,6 +70,7 @@ func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 	s = Server{
 		Origin: text.Sanitize(history.Origin), Account: text.Sanitize(dir.AccountName()), Folder: string(dir), LastUsed: history.LastUsed, Running: history.Running,
 		SignIns: []SignIn{}, Unknown: slices.DeleteFunc(harmless(history.Unknown), dismissed.covers), InFlight: harmless(history.InFlight),
+		Unlisted: dismissed.unlisted(history),
 	}
 	for _, stored := range oauth.Inspect(string(dir)) {
 		s.SignIns = append(s.SignIns, signInOf(stored))
@@ -86,7 +88,7 @@ func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 			Diagnosed("journal-newer", "Upgrade this copy."))
 	}
 	if used = err != nil || len(s.SignIns) > 0 || !s.LastUsed.IsZero(); used && dismiss {
-		if err := saveDismissal(dir, history.Unknown, now); err != nil {
+		if err := saveDismissal(dir, history, now); err != nil {
 			s.Findings = append(s.Findings, report.Findingf(report.Fail, topicState, "Nothing was dismissed: %v.", err).Diagnosed("not-dismissed", ""))
 		} else {
 			s.Dismissed, s.Unknown, dismissed.Until = s.Unknown, []journal.Write{}, now
@@ -115,13 +117,17 @@ func (s Server) writeFindings() (findings []report.Finding) {
 		findings = append(findings, report.Findingf(report.Note, topicWrites, "%d in flight now. The oldest is %s, sent at %s.",
 			len(s.InFlight), cmp.Or(oldest.Tool, oldest.Method), report.Time(oldest.Sent)).Diagnosed("in-flight", ""))
 	}
-	if len(s.Dismissed) > 0 {
-		return append(findings, report.Findingf(report.OK, topicWrites, "Dismissed %s with unknown outcome.", report.Count(len(s.Dismissed), "write")))
+	count := report.Count(len(s.Unknown)+len(s.Dismissed)+s.Unlisted, "write") + " with unknown outcome."
+	if s.Unlisted > 0 {
+		count += fmt.Sprintf(" The oldest %d are no longer listed.", s.Unlisted)
 	}
-	if len(s.Unknown) == 0 {
+	if len(s.Dismissed) > 0 {
+		return append(findings, report.Findingf(report.OK, topicWrites, "Dismissed %s", count))
+	}
+	if len(s.Unknown)+s.Unlisted == 0 {
 		return append(findings, report.Findingf(report.OK, topicWrites, "None with unknown outcome."))
 	}
-	return append(findings, report.Findingf(report.Warn, topicWrites, "%s with unknown outcome.", report.Count(len(s.Unknown), "write")).
+	return append(findings, report.Findingf(report.Warn, topicWrites, "%s", count).
 		Diagnosed("unknown-outcome", "Check on the server whether each ran before you repeat it. Then mcp-tether status --dismiss clears this list."))
 }
 

@@ -148,3 +148,24 @@ func TestDismissLeavesANewerFileAlone(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestWritesThatAreNoLongerListedAreCounted(t *testing.T) {
+	j, dirs := openJournal(t)
+	serial := int64(0)
+	lose := func(writes int) {
+		for range writes {
+			serial++
+			j.Finished(&journal.Call{Tool: "lost", Serial: serial}, journal.Unknown)
+		}
+	}
+	for range 2 { // dismissed writes that are dropped later do not come back
+		lose(1500)
+		if s := Collect(dirs, time.Now()).Servers[0]; s.Unlisted == 0 || s.Unlisted+len(s.Unknown) != 1500 {
+			t.Errorf("%d listed and %d counted", len(s.Unknown), s.Unlisted)
+		}
+		Dismiss(dirs, time.Now())
+		if r := Collect(dirs, time.Now()); !r.OK {
+			t.Errorf("after dismissing: %+v", r.Servers[0].Findings)
+		}
+	}
+}

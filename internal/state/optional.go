@@ -1,0 +1,91 @@
+package state
+
+import (
+	"errors"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// answerLimit is how long an optional folder may take over one operation.
+const answerLimit = time.Second
+
+// ErrUnresponsive means that an optional folder has not answered. The operation may yet take effect.
+var ErrUnresponsive = errors.New("the state folder does not answer")
+
+// A watch is the health of one optional folder.
+type watch struct {
+	log     zerolog.Logger
+	overdue atomic.Int32 // operations that were given up and have not returned
+	warning sync.Once
+}
+
+// watches maps each optional Dir to its *watch. It is global because a disk hangs for the whole process.
+var watches sync.Map
+
+// MakeOptional limits every later wait for the folder, and for those in it, to a second. While an
+// operation is overdue, others fail at once. The bridge wants that; a command whose job is the files does not.
+func (d Dir) MakeOptional(log zerolog.Logger) {
+	if d != "" {
+		watches.LoadOrStore(Dir(filepath.Clean(string(d))), &watch{log: log})
+	}
+}
+
+func (d Dir) watch() *watch {
+	for {
+		if w, found := watches.Load(d); found {
+			return w.(*watch)
+		}
+		parent := Dir(filepath.Dir(string(d)))
+		if parent == d {
+			return nil
+		}
+		d = parent
+	}
+}
+
+// Do runs an operation on the folder's files, as all methods of Dir do.
+// After ErrUnresponsive it may still be running, so the caller must leave what it uses alone.
+func (d Dir) Do(operation func() error) error {
+	w := d.watch()
+	if w == nil {
+		return operation()
+	}
+	if w.overdue.Load() > 0 {
+		return ErrUnresponsive
+	}
+	done := make(chan error, 1)
+	go func() { done <- operation() }()
+	limit := time.NewTimer(answerLimit)
+	defer limit.Stop()
+	select {
+	case err := <-done:
+		return err
+	case <-limit.C:
+	}
+	w.overdue.Add(1)
+	go func() {
+		<-done
+		w.overdue.Add(-1)
+	}()
+	w.warning.Do(func() {
+		w.log.Warn().Msgf("%s does not answer; until it does, the bridge goes on without stored sign-ins, lists and the journal", d)
+	})
+	return ErrUnresponsive
+}
+
+// fetch is Do for an operation with a result.
+func fetch[T any](d Dir, operation func() (T, error)) (T, error) {
+	var result, none T
+	err := d.Do(func() (err error) {
+		result, err = operation()
+		return err
+	})
+	if errors.Is(err, ErrUnresponsive) {
+		return none, err
+	}
+	return result, err
+}
