@@ -56,7 +56,7 @@ func trim(path string) error {
 	if err != nil {
 		return err
 	}
-	_, kept, _ := bytes.Cut(content[max(len(content)-sharedLimit/2, 0):], []byte("\n"))
+	kept := lastLines(content, sharedLimit/2)
 	seen := map[WriteID]bool{} // a killed write can be on record twice
 	for r := range records(kept) {
 		seen[r.id()] = true

@@ -19,10 +19,15 @@ func tail(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := make([]byte, min(info.Size(), limit))
-	n, err := file.ReadAt(lines, info.Size()-int64(len(lines)))
-	if lines = lines[:n]; info.Size() > limit {
-		_, lines, _ = bytes.Cut(lines, []byte("\n"))
+	content := make([]byte, min(info.Size(), limit+1))
+	n, err := file.ReadAt(content, info.Size()-int64(len(content)))
+	return lastLines(content[:n], int(limit)), err
+}
+
+// lastLines returns the lines that begin in the last limit bytes of content.
+func lastLines(content []byte, limit int) []byte {
+	if len(content) > limit {
+		_, content, _ = bytes.Cut(content[len(content)-limit-1:], []byte("\n"))
 	}
-	return lines, err
+	return content
 }
