@@ -49,7 +49,7 @@ func TestVersion1IsReadAndWrittenAsItWas(t *testing.T) {
 }
 
 func TestSealedVersion1Opens(t *testing.T) {
-	keyring.MockInit()
+	mockKeychain(t)
 	w := newWorld(t)
 	w.check(keyring.Set("mcp-tether", "KEY", "the keychain's secret"))
 	w.seed(sealedVersion1)

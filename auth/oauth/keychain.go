@@ -7,22 +7,16 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
-	"github.com/zalando/go-keyring"
-
+	"github.com/mcp-tether/mcp-tether/internal/keychain"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
-// keychainPatience leaves time to unlock the keychain, whose calls have no limit of their own.
-const keychainPatience = 30 * time.Second
-
-// A keychain seals records under keys that the OS keeps. It holds a key and not the record,
+// A sealer encrypts records under keys that the OS keeps. It holds a key and not the record,
 // because Windows limits an entry to 2,560 bytes and a refresh must not wait for a prompt.
-type keychain struct{ ciphers sync.Map } // key ID to cipher.AEAD
+type sealer struct{ ciphers sync.Map } // key ID to cipher.AEAD
 
 // UseKeychain encrypts the stored record, now and from now on, under a key in the OS keychain.
 func (s *Source) UseKeychain(ctx context.Context) error {
@@ -32,7 +26,7 @@ func (s *Source) UseKeychain(ctx context.Context) error {
 			return
 		}
 		id := rand.Text()
-		_, created = askKeychain(func() (string, error) { return "", keyring.Set(product, id, rand.Text()+rand.Text()) })
+		created = keychain.Set(id, rand.Text()+rand.Text())
 		if created == nil {
 			r.keyID = id
 		}
@@ -43,7 +37,7 @@ func (s *Source) UseKeychain(ctx context.Context) error {
 	return err
 }
 
-func (k *keychain) seal(r record) (storeFile, error) {
+func (k *sealer) seal(r record) (storeFile, error) {
 	aead, err := k.cipher(r.keyID)
 	if err != nil {
 		return storeFile{}, err
@@ -52,7 +46,7 @@ func (k *keychain) seal(r record) (storeFile, error) {
 	return storeFile{KeyID: r.keyID, Sealed: aead.Seal(nil, nil, plain, nil)}, err
 }
 
-func (k *keychain) open(file storeFile) (record, error) {
+func (k *sealer) open(file storeFile) (record, error) {
 	r := record{keyID: file.KeyID}
 	aead, err := k.cipher(file.KeyID)
 	if err != nil {
@@ -64,12 +58,12 @@ func (k *keychain) open(file storeFile) (record, error) {
 	return r, nil
 }
 
-func (k *keychain) cipher(id string) (cipher.AEAD, error) {
+func (k *sealer) cipher(id string) (cipher.AEAD, error) {
 	cached, _ := k.ciphers.Load(id)
 	if aead, ok := cached.(cipher.AEAD); ok {
 		return aead, nil
 	}
-	secret, err := askKeychain(func() (string, error) { return keyring.Get(product, id) })
+	secret, err := keychain.Get(id)
 	if err != nil {
 		return nil, fmt.Errorf("its key is in the OS keychain, and this process cannot get it (%w): unlock the keychain and, on Linux, "+
 			"pass DBUS_SESSION_BUS_ADDRESS in the host's config; or run `mcp-tether logout URL` and sign in again", err)
@@ -84,25 +78,4 @@ func (k *keychain) cipher(id string) (cipher.AEAD, error) {
 		k.ciphers.Store(id, aead)
 	}
 	return aead, err
-}
-
-func (k *keychain) discard(id string) error {
-	_, err := askKeychain(func() (string, error) { return "", keyring.Delete(product, id) })
-	return err
-}
-
-func askKeychain(ask func() (string, error)) (string, error) {
-	var secret string
-	answered := make(chan error, 1)
-	go func() {
-		var err error
-		secret, err = ask()
-		answered <- err
-	}()
-	select {
-	case err := <-answered:
-		return secret, err
-	case <-time.After(keychainPatience):
-		return "", errors.New("it did not answer")
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/internal/keychain"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -33,7 +34,7 @@ func (s *Source) SignOut(ctx context.Context, identity string) (unrevoked, err e
 		unrevoked = cmp.Or(s.revoke(ctx, r.Accounts[location]), unrevoked)
 	}
 	if r.keyID != "" {
-		_ = stored.keychain.discard(r.keyID) // without the file, the key opens nothing
+		_ = keychain.Delete(r.keyID) // without the file, the key opens nothing
 	}
 	// A file set aside as damaged holds tokens too, and so does a write that was killed half-way.
 	entries, err := os.ReadDir(s.config.Dir)

@@ -58,7 +58,7 @@ type store struct {
 	dir      state.Dir
 	name     string
 	log      zerolog.Logger
-	keychain keychain
+	sealer   sealer
 	turn     chan struct{} // the lock within this process, which works where the OS lock does not
 	unsaved  atomic.Pointer[record]
 	warnOnce sync.Once
@@ -85,7 +85,7 @@ func (s *store) read() (record, error) {
 	err := s.dir.Load(s.file(), storeVersion, &file)
 	switch {
 	case err == nil && file.KeyID != "":
-		r, err = s.keychain.open(file)
+		r, err = s.sealer.open(file)
 	case err == nil && file.Record == nil:
 		err = state.ErrDamaged
 	case err == nil:
@@ -163,7 +163,7 @@ func (s *store) save(r record) {
 func (s *store) write(r record) (err error) {
 	file := storeFile{Record: &r}
 	if r.keyID != "" {
-		if file, err = s.keychain.seal(r); err != nil {
+		if file, err = s.sealer.seal(r); err != nil {
 			return err
 		}
 	}

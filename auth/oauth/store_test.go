@@ -97,8 +97,13 @@ func TestSignOutRevokesAndLeavesNoToken(t *testing.T) {
 	w.equal("sign-ins", len(Inspect(w.dir)), 0)
 }
 
-func TestKeychainSealsTheRecord(t *testing.T) {
+func mockKeychain(t *testing.T) {
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unused:")
 	keyring.MockInit()
+}
+
+func TestKeychainSealsTheRecord(t *testing.T) {
+	mockKeychain(t)
 	w := newWorld(t)
 	w.check(w.succeeds(w.process()).UseKeychain(t.Context()))
 	w.Expire()

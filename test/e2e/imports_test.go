@@ -21,7 +21,7 @@ func TestImportGraph(t *testing.T) {
 		"sse":        "buffer",
 		"journal":    "state",
 		"auth":       "flight text",
-		"oauth":      "auth flight redact transport state text",
+		"oauth":      "auth flight keychain redact transport state text",
 		"install":    "document state text",
 		"doctor":     "auth catalog classify era jsonrpc oauth reconnect transport report status text",
 		"status":     "journal oauth report state text",

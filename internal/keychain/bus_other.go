@@ -1,0 +1,5 @@
+//go:build !linux
+
+package keychain
+
+func findBus() error { return nil }
