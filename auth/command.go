@@ -89,7 +89,7 @@ func (c *Command) execute(ctx context.Context) (Headers, error) {
 	command.Env = append(os.Environ(), "MCP_TETHER_SERVER_URL="+c.serverURL, "MCP_REMOTE_SERVER_URL="+c.serverURL)
 	command.Stdout = output
 	command.WaitDelay = 200 * time.Millisecond // a helper may leave an agent behind that holds its stdout
-	switch err := command.Run(); {
+	switch err := runTree(command); {
 	case output.content.Len() > text.MaxFileSize:
 		return nil, fmt.Errorf("--header-command printed more than %d MiB", text.MaxFileSize>>20)
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):

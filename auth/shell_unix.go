@@ -8,10 +8,13 @@ import (
 	"syscall"
 )
 
-// shellCommand runs line in a process group of its own, so that a time-out ends a whole pipeline.
 func shellCommand(ctx context.Context, line string) *exec.Cmd {
-	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	return exec.CommandContext(ctx, "/bin/sh", "-c", line)
+}
+
+// runTree runs a command in a process group of its own, so that a time-out ends its children too.
+func runTree(command *exec.Cmd) error {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	return command
+	return command.Run()
 }

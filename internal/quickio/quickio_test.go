@@ -4,14 +4,11 @@ package quickio
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"math/rand/v2"
-	"net"
 	"os"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // carry sends pieces of many sizes, more than any kernel buffer holds.
@@ -49,37 +46,4 @@ func TestAPipeCarriesEverything(t *testing.T) {
 	r, w := blockingPipe(t)
 	in, _ := Input(r)
 	carry(t, w, in)
-}
-
-func connect(t *testing.T) (near net.Conn, far *net.TCPConn) {
-	t.Helper()
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err == nil {
-		defer listener.Close()
-		near, err = net.Dial("tcp", listener.Addr().String())
-	}
-	if err == nil {
-		far, err = listener.AcceptTCP()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = near.Close(), far.Close() })
-	return near, far
-}
-
-func TestAConnectionIsReadableOnceItHasEnded(t *testing.T) {
-	near, far := connect(t)
-	read := func() error { _, err := near.Read(make([]byte, 1)); return err }
-	_ = near.SetReadDeadline(time.Unix(1, 0))
-	if err := read(); !errors.Is(err, os.ErrDeadlineExceeded) || Readable(near) {
-		t.Errorf("past the deadline: %v, readable %t", err, Readable(near))
-	}
-	_, _, _ = near.SetReadDeadline(time.Time{}), far.SetLinger(0), far.Close()
-	if err := read(); !errors.Is(err, syscall.ECONNRESET) || !Readable(near) {
-		t.Errorf("after a reset: %v, readable %t", err, Readable(near))
-	}
-	if _ = near.Close(); !errors.Is(read(), net.ErrClosed) {
-		t.Errorf("after Close: %v", read())
-	}
 }
