@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -28,18 +27,8 @@ func serveNginx(t *testing.T, upstream, location string, servers ...*rig.Site) s
 	for _, server := range servers {
 		upstream += "server " + server.Address + ";"
 	}
-	config := home.WriteFile("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events {}
-		http {
-			access_log off;
-			client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
-			upstream servers { %s }
-			server { listen %s; location / { proxy_pass http://servers; proxy_set_header Host $http_host; %s } }
-		}`, upstream, address, location))
-	nginx, err := exec.LookPath("nginx")
-	if err != nil {
-		nginx = "/usr/sbin/nginx" // not on an ordinary user's PATH in Debian
-	}
-	rig.Serve(t, home.Program(nginx, "-p", home.Dir, "-c", config, "-e", "stderr"), address)
+	home.Nginx(address, fmt.Sprintf(`upstream servers { %s }
+		server { listen %s; location / { proxy_pass http://servers; proxy_set_header Host $http_host; %s } }`, upstream, address, location))
 	return "http://" + address + "/mcp"
 }
 

@@ -25,19 +25,26 @@ func Main(m *testing.M) {
 	_ = os.RemoveAll(buildDir)
 }
 
-// Binary returns the path of mcp-tether, which is built once for all tests.
+// Binary returns the path of mcp-tether, which is built once for all tests. Where there is no
+// compiler, as under Wine, the variable MCP_TETHER_TEST_BINARY names one that is built already.
 func Binary(tb testing.TB) string {
 	tb.Helper()
+	if path := os.Getenv("MCP_TETHER_TEST_BINARY"); path != "" {
+		return path
+	}
 	path, err := built()
 	Check(tb, err)
 	return path
 }
 
 func build() (string, error) {
-	if err := visitSources(); err != nil {
+	root, err := moduleRoot()
+	if err != nil {
 		return "", err
 	}
-	var err error
+	if err := visitSources(root); err != nil {
+		return "", err
+	}
 	if buildDir, err = os.MkdirTemp("", "mcp-tether-build"); err != nil {
 		return "", err
 	}
@@ -46,7 +53,7 @@ func build() (string, error) {
 		path += ".exe"
 	}
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, ".")
-	cmd.Dir = moduleRoot()
+	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
@@ -56,8 +63,7 @@ func build() (string, error) {
 
 // visitSources lists the module's folders. go test notes what a test opens, so an edit to the
 // program then voids the cached result of tests that do not import it.
-func visitSources() error {
-	root := moduleRoot()
+func visitSources(root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")) {
 			return fs.SkipDir
@@ -66,7 +72,7 @@ func visitSources() error {
 	})
 }
 
-func moduleRoot() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..")
+func moduleRoot() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(goMod))), err
 }

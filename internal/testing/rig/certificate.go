@@ -19,7 +19,7 @@ type Certificate struct {
 	pair tls.Certificate
 }
 
-// Certificate writes a new certificate for some IP addresses, and its key, into the home.
+// Certificate writes a new certificate for some IP addresses into the home, and its key where HAProxy looks for it.
 func (h *Home) Certificate(name string, addresses ...string) Certificate {
 	h.tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -38,7 +38,7 @@ func (h *Home) Certificate(name string, addresses ...string) Certificate {
 	Check(h.tb, err)
 	c := Certificate{
 		File:    h.WriteFile(name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))),
-		KeyFile: h.WriteFile(name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))),
+		KeyFile: h.WriteFile(name+".pem.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyBytes}))),
 	}
 	c.pair, err = tls.LoadX509KeyPair(c.File, c.KeyFile)
 	Check(h.tb, err)

@@ -24,6 +24,8 @@ type Host struct {
 	// Unasked receives what answers no request: notifications, requests, and errors without an id.
 	// While it is full, the host stops reading.
 	Unasked <-chan Message
+	// Drained is closed when stdout has ended and all of it has been handed on.
+	Drained <-chan struct{}
 
 	lastID  atomic.Int64
 	writing sync.Mutex
@@ -45,8 +47,8 @@ func StartHost(tb testing.TB, cmd *exec.Cmd) *Host {
 
 // Attach puts a host on streams that the caller has connected to the process.
 func Attach(process *Process, stdin io.WriteCloser, stdout io.ReadCloser) *Host {
-	unasked := make(chan Message, 1024)
-	h := &Host{Process: process, Stdin: stdin, Stdout: stdout, Unasked: unasked}
+	unasked, drained := make(chan Message, 1024), make(chan struct{})
+	h := &Host{Process: process, Stdin: stdin, Stdout: stdout, Unasked: unasked, Drained: drained}
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		lines := bufio.NewReaderSize(stdout, 1<<20)
@@ -63,11 +65,15 @@ func Attach(process *Process, stdin io.WriteCloser, stdout io.ReadCloser) *Host 
 			}
 		}
 	})
+	go func() {
+		reading.Wait()
+		close(drained)
+	}()
 	h.tb.Cleanup(func() {
 		h.Kill()
 		stdin.Close()
 		stdout.Close()
-		reading.Wait()
+		<-drained
 	})
 	return h
 }
