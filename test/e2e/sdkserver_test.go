@@ -39,7 +39,8 @@ var (
 // Its tools read and write answer with their key.
 type sdkServer struct {
 	*rig.Site
-	flavour sdkFlavour
+	flavour  sdkFlavour
+	pageSize int // of its lists, from the next start on
 
 	held      chan struct{} // a run with hold has begun
 	cancelled chan struct{} // a held run was cancelled
@@ -65,7 +66,7 @@ func serveSDK(t *testing.T, flavour sdkFlavour) *sdkServer {
 
 func serveSDKAt(t *testing.T, flavour sdkFlavour, site *rig.Site) *sdkServer {
 	s := &sdkServer{
-		Site: site, flavour: flavour, t: t, runs: map[string]int{},
+		Site: site, flavour: flavour, pageSize: 2, t: t, runs: map[string]int{},
 		held: make(chan struct{}, 8), cancelled: make(chan struct{}, 8), release: make(chan struct{}),
 	}
 	s.start()
@@ -77,7 +78,7 @@ func (s *sdkServer) start(deploy ...func(*mcp.Server)) {
 	life, crashed := context.WithCancel(s.t.Context())
 	server := mcp.NewServer(&mcp.Implementation{Name: "go-sdk", Version: "1"}, &mcp.ServerOptions{
 		SupportedProtocolVersions: s.flavour.versions,
-		PageSize:                  2,
+		PageSize:                  s.pageSize,
 		SubscribeHandler:          func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler:        func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
