@@ -21,9 +21,9 @@ import (
 // credentialFlags say what to send to prove who the user is.
 type credentialFlags struct {
 	Account              string   `group:"Credentials" placeholder:"NAME" help:"Keep a separate sign-in, lists and journal under this name."`
-	Header               []string `group:"Credentials" sep:"none" placeholder:"'NAME: VALUE'" help:"Send this header. $${VAR} is taken from the environment. Repeatable."`
-	HeaderFile           []string `group:"Credentials" sep:"none" placeholder:"FILE" help:"Send the headers in this file, one 'Name: value' a line. Read again after a 401 or 403."`
-	HeaderCommand        string   `group:"Credentials" placeholder:"COMMAND" help:"Send the headers that this shell command prints. Run again after a 401 or 403."`
+	Header               []string `group:"Credentials" sep:"none" placeholder:"'NAME: VALUE'" holds:"header" expands:"" help:"Send this header. $${VAR} is taken from the environment. Repeatable."`
+	HeaderFile           []string `group:"Credentials" sep:"none" placeholder:"FILE" holds:"path" help:"Send the headers in this file, one 'Name: value' a line. Read again after a 401 or 403."`
+	HeaderCommand        string   `group:"Credentials" placeholder:"COMMAND" holds:"command" help:"Send the headers that this shell command prints. Run again after a 401 or 403."`
 	HeaderCommandTimeout duration `group:"Credentials" default:"30s" help:"How long --header-command may take."`
 	NoOAuth              bool     `group:"Credentials" name:"no-oauth" help:"Never sign in with OAuth."`
 

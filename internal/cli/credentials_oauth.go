@@ -15,10 +15,10 @@ import (
 // oauthFlags shape the sign-in. Those that mcp-remote has keep its names and meanings.
 type oauthFlags struct {
 	Scope                        []string `sep:"none" placeholder:"SCOPES" help:"Ask for these scopes, not those the server suggests. Repeatable."`
-	Resource                     *string  `placeholder:"URI" help:"Ask for a token for this resource, not the one the server names."`
+	Resource                     *string  `placeholder:"URI" holds:"public" help:"Ask for a token for this resource, not the one the server names."`
 	DisableResourceParameter     bool     `help:"Send no resource parameter."`
-	AuthorizeParam               []string `sep:"none" placeholder:"KEY=VALUE" help:"Add this to the authorization request. Repeatable."`
-	AuthorizationServer          string   `placeholder:"URL" help:"Sign in here, not where the server says."`
+	AuthorizeParam               []string `sep:"none" placeholder:"KEY=VALUE" holds:"pair" help:"Add this to the authorization request. Repeatable."`
+	AuthorizationServer          string   `placeholder:"URL" holds:"public" help:"Sign in here, not where the server says."`
 	SkipIssuerMetadataValidation bool     `help:"Accept metadata that names another issuer."`
 	AssumePKCE                   bool     `name:"assume-pkce" help:"Use PKCE (S256) although the metadata does not list it."`
 	UseIDToken                   bool     `name:"use-id-token" help:"Send the ID token in place of the access token."`
@@ -27,23 +27,23 @@ type oauthFlags struct {
 	BindHost       string   `placeholder:"127.0.0.1" help:"The address that the callback listens on."`
 	CallbackPath   string   `placeholder:"/oauth/callback" help:"The path in the redirect URI."`
 	AuthTimeout    duration `placeholder:"10m" help:"How long a person has to sign in."`
-	AuthSuccessURL string   `name:"auth-success-url" placeholder:"URL" help:"Show this page after a sign-in."`
+	AuthSuccessURL string   `name:"auth-success-url" placeholder:"URL" holds:"public" help:"Show this page after a sign-in."`
 
-	ClientInfo        string `name:"static-oauth-client-info" placeholder:"JSON|@FILE" help:"A pre-registered client: client_id and perhaps client_secret. $${VAR} is taken from the environment."`
-	ClientMetadata    string `name:"static-oauth-client-metadata" placeholder:"JSON|@FILE" help:"Fields to lay over those of a dynamic registration."`
-	ClientMetadataURL string `name:"client-metadata-url" placeholder:"URL" help:"Use this metadata document as the client ID, where the server takes one."`
-	PrivateKeyFile    string `placeholder:"FILE" help:"Prove the client with this PEM key (private_key_jwt)."`
+	ClientInfo        string `name:"static-oauth-client-info" placeholder:"JSON|@FILE" holds:"json" expands:"" help:"A pre-registered client: client_id and perhaps client_secret. $${VAR} is taken from the environment."`
+	ClientMetadata    string `name:"static-oauth-client-metadata" placeholder:"JSON|@FILE" holds:"json" help:"Fields to lay over those of a dynamic registration."`
+	ClientMetadataURL string `name:"client-metadata-url" placeholder:"URL" holds:"public" help:"Use this metadata document as the client ID, where the server takes one."`
+	PrivateKeyFile    string `placeholder:"FILE" holds:"path" help:"Prove the client with this PEM key (private_key_jwt)."`
 	PrivateKeyAlg     string `placeholder:"ALG" help:"The key's algorithm, if not the usual one for its type."`
 	PrivateKeyID      string `name:"private-key-id" placeholder:"KID" help:"The key's ID, if the server needs one."`
 
 	DeviceCode        bool   `help:"Sign in by confirming a code on any device."`
 	ClientCredentials bool   `help:"Get a token for the client itself, with no person."`
-	TokenEndpoint     string `placeholder:"URL" help:"With --client-credentials: use this endpoint and skip discovery."`
-	JWTBearerFile     string `name:"jwt-bearer-file" placeholder:"FILE" help:"Trade the workload JWT in this file for a token."`
-	IDPTokenEndpoint  string `name:"idp-token-endpoint" placeholder:"URL" help:"Get access through this enterprise identity provider."`
+	TokenEndpoint     string `placeholder:"URL" holds:"public" help:"With --client-credentials: use this endpoint and skip discovery."`
+	JWTBearerFile     string `name:"jwt-bearer-file" placeholder:"FILE" holds:"path" help:"Trade the workload JWT in this file for a token."`
+	IDPTokenEndpoint  string `name:"idp-token-endpoint" placeholder:"URL" holds:"public" help:"Get access through this enterprise identity provider."`
 	IDPClientID       string `name:"idp-client-id" placeholder:"ID" help:"The client's ID at the identity provider."`
-	IDPClientSecret   string `name:"idp-client-secret" placeholder:"SECRET" help:"Its secret, if it has one. $${VAR} is taken from the environment."`
-	IDPIDTokenFile    string `name:"idp-id-token-file" placeholder:"FILE" help:"The user's ID token from the identity provider."`
+	IDPClientSecret   string `name:"idp-client-secret" placeholder:"SECRET" holds:"secret" expands:"" help:"Its secret, if it has one. $${VAR} is taken from the environment."`
+	IDPIDTokenFile    string `name:"idp-id-token-file" placeholder:"FILE" holds:"path" help:"The user's ID token from the identity provider."`
 
 	parsed *oauth.Config // kept, because a pipe can be read only once
 }

@@ -19,11 +19,11 @@ import (
 
 // networkFlags apply to every request, those of a sign-in too.
 type networkFlags struct {
-	Proxy          string   `group:"Network" placeholder:"URL" help:"Send every request through this HTTP or SOCKS5 proxy, in place of HTTPS_PROXY, HTTP_PROXY and NO_PROXY."`
+	Proxy          string   `group:"Network" placeholder:"URL" holds:"proxy" help:"Send every request through this HTTP or SOCKS5 proxy, in place of HTTPS_PROXY, HTTP_PROXY and NO_PROXY."`
 	EnableProxy    bool     `group:"Network" help:"Accepted for mcp-remote's sake. The proxy variables are always honoured."`
-	CAFile         []string `group:"Network" name:"ca-file" sep:"none" placeholder:"FILE" help:"Trust the PEM certificates in this file too, like NODE_EXTRA_CA_CERTS. Repeatable."`
-	ClientCert     string   `group:"Network" placeholder:"FILE" help:"The PEM certificate for mutual TLS."`
-	ClientKey      string   `group:"Network" placeholder:"FILE" help:"Its private key, unless the same file holds it."`
+	CAFile         []string `group:"Network" name:"ca-file" sep:"none" placeholder:"FILE" holds:"path" help:"Trust the PEM certificates in this file too, like NODE_EXTRA_CA_CERTS. Repeatable."`
+	ClientCert     string   `group:"Network" placeholder:"FILE" holds:"path" help:"The PEM certificate for mutual TLS."`
+	ClientKey      string   `group:"Network" placeholder:"FILE" holds:"path" help:"Its private key, unless the same file holds it."`
 	AllowHTTP      bool     `group:"Network" name:"allow-http" help:"Allow http:// to a server that is not on this computer."`
 	IPv4           bool     `group:"Network" name:"ipv4" help:"Connect over IPv4 only."`
 	DisableCookies bool     `group:"Network" help:"Do not send the server's cookies back."`
