@@ -25,6 +25,7 @@ type credentialFlags struct {
 	HeaderFile           []string `group:"Credentials" sep:"none" placeholder:"FILE" holds:"path" help:"Send the headers in this file, one 'Name: value' a line. Read again after a 401 or 403."`
 	HeaderCommand        string   `group:"Credentials" placeholder:"COMMAND" holds:"command" help:"Send the headers that this shell command prints. Run again after a 401 or 403."`
 	HeaderCommandTimeout duration `group:"Credentials" default:"30s" help:"How long --header-command may take."`
+	BundleKey            string   `hidden:"" help:"Send the key in this variable, which the bundle's user may have left empty."`
 	NoOAuth              bool     `group:"Credentials" name:"no-oauth" help:"Never sign in with OAuth."`
 
 	OAuth oauthFlags `embed:"" group:"OAuth"`
@@ -98,6 +99,11 @@ func (f *credentialFlags) identity(lookupEnv func(string) (string, bool)) string
 // readHeaders returns the headers of --header, and fills f.files.
 func (f *credentialFlags) readHeaders(lookupEnv func(string) (string, bool)) (auth.Headers, error) {
 	fixed := http.Header{}
+	if key := f.bundleKey(lookupEnv); key != "" {
+		if err := auth.SetHeader(fixed, "Authorization: Bearer "+key, nil); err != nil {
+			return nil, fmt.Errorf("the bundle's key: %w", err)
+		}
+	}
 	for i, line := range f.Header {
 		if err := auth.SetHeader(fixed, line, lookupEnv); err != nil {
 			return nil, fmt.Errorf("--header number %d: %w", i+1, err)
@@ -113,11 +119,22 @@ func (f *credentialFlags) readHeaders(lookupEnv func(string) (string, bool)) (au
 	return auth.Headers(fixed), nil
 }
 
+// bundleKey is empty if the user gave none. A host then leaves the manifest's placeholder, or nothing.
+func (f *credentialFlags) bundleKey(lookupEnv func(string) (string, bool)) string {
+	key, _ := lookupEnv(f.BundleKey)
+	if key == "${user_config.key}" {
+		return ""
+	}
+	return strings.TrimPrefix(strings.TrimSpace(key), "Bearer ")
+}
+
 func (f *credentialFlags) advice() auth.Advice {
 	given := flagsGiven(map[string]bool{
 		"--header": len(f.Header) > 0, "--header-file": len(f.HeaderFile) > 0, "--header-command": f.HeaderCommand != "",
 	})
 	switch {
+	case f.BundleKey != "":
+		return "check the API key in the extension's settings"
 	case given != "":
 		return auth.Advice("check the values from " + given)
 	case f.NoOAuth:

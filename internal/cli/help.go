@@ -63,6 +63,9 @@ type flagGroup struct {
 func flagGroups(parser *kong.Kong) []flagGroup {
 	groups := []flagGroup{{title: "Flags"}}
 	for _, flag := range parser.Model.Flags {
+		if flag.Hidden {
+			continue
+		}
 		i := 0
 		if flag.Group != nil {
 			if i = slices.IndexFunc(groups, func(g flagGroup) bool { return g.title == flag.Group.Title }); i < 0 {

@@ -65,7 +65,7 @@ func build() (string, error) {
 // program then voids the cached result of tests that do not import it.
 func visitSources(root string) error {
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")) {
+		if err == nil && entry.IsDir() && path != root && (entry.Name() == "node_modules" || entry.Name() == "dist" || strings.HasPrefix(entry.Name(), ".")) {
 			return fs.SkipDir
 		}
 		return err
