@@ -40,7 +40,9 @@ func TestStoppingACommandEndsItsChildren(t *testing.T) {
 	rig.Check(t, err)
 	command := NewCommand(fmt.Sprintf(`"%s" -test.run %s && echo Key: late`, self, t.Name()), "", time.Hour)
 	ended := make(chan error, 1)
-	go func() { ended <- command.Authorize(httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)) }()
+	go func() {
+		ended <- command.Authorize(httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	}()
 
 	rig.Check(t, listener.SetDeadline(time.Now().Add(rig.Patience)))
 	child, err := listener.Accept()

@@ -94,7 +94,7 @@ func projectTools(purges *atomic.Int32) func(*mcp.Server) {
 	type result struct {
 		Status string `json:"status"`
 	}
-	run := func(_ context.Context, call *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, result, error) {
+	var run mcp.ToolHandlerFor[struct{}, result] = func(_ context.Context, call *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, result, error) {
 		if call.Params.Name == "purge" {
 			purges.Add(1)
 		}

@@ -42,6 +42,7 @@ type Site struct {
 	HTTP2   bool        // offered over TLS
 
 	server *http.Server
+	idle   sync.Map // its keys are connections
 }
 
 // Serve starts the site, or starts it again after Crash. It stops when the test ends.
@@ -63,6 +64,13 @@ func (s *Site) Serve(tb testing.TB, handler http.Handler) *Site {
 	server := &http.Server{Handler: handler, TLSConfig: s.TLS.Clone(), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(s.HTTP2)
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		if state == http.StateIdle {
+			s.idle.Store(conn, nil)
+		} else {
+			s.idle.Delete(conn)
+		}
+	}
 	s.server = server
 	serving := make(chan struct{})
 	server.BaseContext = func(net.Listener) context.Context { close(serving); return context.Background() }
@@ -79,6 +87,14 @@ func (s *Site) Serve(tb testing.TB, handler http.Handler) *Site {
 
 // Crash closes the listener and every connection, with no word to any client.
 func (s *Site) Crash() { s.server.Close() }
+
+// CloseIdle closes the connections that carry no request, as a keep-alive time-out does.
+func (s *Site) CloseIdle() {
+	for conn := range s.idle.Range {
+		s.idle.Delete(conn)
+		conn.(net.Conn).Close()
+	}
+}
 
 // Origin returns the scheme and the address.
 func (s *Site) Origin() string {
