@@ -17,7 +17,7 @@ func (f reportFlags) printer(con *console) *report.Printer {
 
 // reported keeps a report that ends badly from being followed by an error message.
 func reported(err error) error {
-	if errors.Is(err, report.ErrUnwell) {
+	if errors.Is(err, report.ErrFindings) {
 		return errReported
 	}
 	return err

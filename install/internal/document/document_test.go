@@ -62,6 +62,10 @@ func TestEdits(t *testing.T) {
 		{"YAML adds before the next key's comment", YAML{}, add, "s:\n    a: 1\n\n# next\nt: 2\n", "s:\n    a: 1\n    new:\n      cmd: \"/bin/x\"\n      args: [a, \"b c\"]\n\n# next\nt: 2\n"},
 		{"YAML opens an empty flow", YAML{}, add, "s: {} # why\n", "s: # why\n  new:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n"},
 		{"YAML leaves a final block scalar last", YAML{}, add, "s:\n  a: |\n    x", "s:\n  new:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n  a: |\n    x"},
+		{"YAML has a directive and a tab on a blank line", YAML{}, add, "%YAML 1.2\n---\ns:\n  a: 1\n\t\nt: 2\n", "%YAML 1.2\n---\ns:\n  a: 1\n  new:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n\t\nt: 2\n"},
+		{"YAML keeps the spaces after a last block", YAML{}, add, "s:\n  a: |\n    x\n      \n", "s:\n  new:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n  a: |\n    x\n      \n"},
+		{"YAML lines up with an explicit key", YAML{}, add, "s:\n  ? a\n  : 1\n", "s:\n  ? a\n  : 1\n  new:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n"},
+		{"YAML leaves an empty key last", YAML{}, add, "s: {a: 1, ? }", "s: {new: {cmd: \"/bin/x\", args: [a, \"b c\"]}, a: 1, ? }"},
 		{"YAML leaves no null behind", YAML{}, remove, "s: # why\n  old: |\n    # text\nt: 1\n", "s: {} # why\nt: 1\n"},
 		{"YAML shifts an unindented list", YAML{}, shift, "s:\n- -y\n# why\n- b\n", "s:\n# why\n- b\n"},
 		{"YAML replaces a block", YAML{}, replace, "s:\n  old:\n    é: 1\n  b: 2\n", "s:\n  old:\n    cmd: \"/bin/x\"\n    args: [a, \"b c\"]\n  b: 2\n"},
@@ -86,7 +90,7 @@ func TestEditsThatWouldReachThroughAnAnchorAreRefused(t *testing.T) {
 		"remove the anchor": Remove(doc.Root.Get("a")),
 		"change an alias":   Replace(doc.Root.Get("c", "cmd"), NewString("x")),
 	} {
-		if _, err := doc.Apply(edit); !errors.Is(err, ErrTangled) {
+		if _, err := doc.Apply(edit); !errors.Is(err, ErrUnsafeEdit) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -111,7 +115,7 @@ func TestErrorsNameLineAndColumn(t *testing.T) {
 		{YAML{}, "a: 1\nb:\n\t- c\n", "line 3, column 1: found character"},
 		{YAML{}, "a: 1\nb: 2\na: 3\n", `line 3, column 1: "a" is already defined`},
 		{YAML{}, "a: &a [1, *a]\n", "line 1, column 11: aliases loop"},
-		{YAML{}, "a: 1\n---\nb: 2\n", "line 2, column 3: expected one YAML document"},
+		{YAML{}, "a: 1\n---\nb: 2\n", "line 2, column 1: expected one YAML document"},
 	} {
 		if _, err := Parse(c.syntax, []byte(c.content)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%.40q: got %v, want %s", c.content, err, c.want)

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// ErrTangled is wrapped by Apply when an edit would change more than it was meant to.
-var ErrTangled = errors.New("this part cannot be edited without changing others (a YAML anchor, or an unusual layout): edit it by hand")
+// ErrUnsafeEdit is wrapped by Apply when an edit would change more than it was meant to.
+var ErrUnsafeEdit = errors.New("this part cannot be edited without changing others (a YAML anchor, or an unusual layout): edit it by hand")
 
 // An Edit is one change to a node of a document.
 type Edit struct {
@@ -49,7 +49,7 @@ func (d *Document) Apply(edits ...Edit) (*Document, error) {
 			return edited, nil
 		}
 	}
-	return nil, d.ErrorAt(edits[0].node, ErrTangled)
+	return nil, d.ErrorAt(edits[0].node, ErrUnsafeEdit)
 }
 
 // Preview returns the bytes that Apply would check. They must not be written to a file.

@@ -11,8 +11,8 @@ import (
 const maxDepth = 1000
 
 // A jsonScanner checks JSON with comments in one pass, and makes nodes for one level only.
-// Claude Code's file grows to many megabytes, and a library's full tree of it takes longer
-// to build than a whole install may.
+// Claude Code's file grows to many megabytes, and hujson's full tree of 10 MiB takes over
+// 0.2 s to build, which is more than a whole command may.
 type jsonScanner struct {
 	text   source
 	offset int

@@ -61,6 +61,9 @@ func (y YAML) add(d *Document, parent, item *Node) []splice {
 	switch {
 	case last == nil && inBlockMapping(parent):
 		return y.replace(d, parent, alone)
+	case last != nil && parent.bracketed && parent.Kind == Object && last.Key == "":
+		// Parsers disagree on a comma after an empty key.
+		return []splice{insert(parent.start+1, y.inline(item, true)+", ")}
 	case parent.bracketed:
 		return d.addOnSameLine(parent, item)
 	case last == nil:
@@ -80,7 +83,8 @@ func (YAML) absorbsLineEnds(d *Document, item *Node) bool {
 		leaf = leaf.last()
 	}
 	style := d.text.at(leaf.start)
-	return (style == '|' || style == '>') && (item.tail == len(d.text) || strings.HasSuffix(leaf.Text, "\n\n"))
+	lastLine := leaf.Text[strings.LastIndex(strings.TrimSuffix(leaf.Text, "\n"), "\n")+1:]
+	return (style == '|' || style == '>') && (item.tail == len(d.text) || strings.TrimSpace(lastLine) == "")
 }
 
 func (y YAML) replace(d *Document, old, value *Node) []splice {

@@ -2,14 +2,13 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"sort"
-	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 func (YAML) parse(text source, _ *Document) (*Node, error) {
@@ -30,13 +29,18 @@ func (YAML) parse(text source, _ *Document) (*Node, error) {
 
 // decodeYAML returns the top node, or nil if there is none.
 func decodeYAML(text []byte) (*yaml.Node, error) {
+	// The library reads 1.2, but refuses a file that says so. Positions stay the same.
+	if prologue, _, found := bytes.Cut(text, []byte("\n---")); found && bytes.Contains(prologue, []byte("%YAML 1.2")) {
+		text = bytes.Replace(text, []byte("%YAML 1.2"), []byte("%YAML 1.1"), 1)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document yaml.Node
 	if err := decoder.Decode(&document); err != nil {
 		return nil, ignoreEOF(err)
 	}
-	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return nil, errors.Join(err, errors.New("expected one YAML document"))
+	var second yaml.Node
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
+		return nil, cmp.Or[error](err, &yaml.LoadError{Message: "expected one YAML document", Mark: yaml.Mark{Line: second.Line, Column: second.Column}})
 	}
 	return document.Content[0], nil
 }
@@ -48,19 +52,13 @@ func ignoreEOF(err error) error {
 	return err
 }
 
-// locateYAMLError finds the shortest start of the text that fails in the same way,
-// since the library gives no column, and often the line where the enclosing block began.
 func locateYAMLError(text source, err error) error {
-	offset := sort.Search(len(text), func(i int) bool {
-		_, partial := decodeYAML(text[:i+1])
-		return partial != nil && partial.Error() == err.Error()
-	})
-	message := strings.Join(strings.Fields(err.Error()), " ")
-	message = strings.TrimPrefix(message, "yaml: ")
-	if strings.HasPrefix(message, "line ") {
-		_, message, _ = strings.Cut(message, ": ")
+	fault, located := errors.AsType[*yaml.LoadError](err)
+	if !located {
+		return text.errorAt(0, err)
 	}
-	return text.errorAt(offset, errors.New(message))
+	reader := yamlReader{text: text, line: 1, column: 1}
+	return text.errorAt(reader.seek(&yaml.Node{Line: fault.Mark.Line, Column: fault.Mark.Column}), errors.New(fault.Message))
 }
 
 // maxAliasCopies stops aliases that loop or multiply.
@@ -156,7 +154,10 @@ func (r *yamlReader) readMembers(node *Node, pairs []*yaml.Node) {
 	for i := 0; i+1 < len(pairs) && r.err == nil; i += 2 {
 		key := pairs[i]
 		item := node.adopt(&Node{Key: key.Value, head: r.seek(key), aliased: node.aliased})
-		if seen[key.Value] {
+		if before := r.text.skipBlanksBack(item.head); before < item.head && r.text.at(before-1) == '?' { // an explicit key
+			item.head = before - 1
+		}
+		if seen[key.Value] && key.Value != "" { // a key that is no scalar has no Value
 			r.err = r.text.errorAt(item.head, fmt.Errorf("%.60q is already defined", key.Value))
 		}
 		seen[key.Value] = true

@@ -73,7 +73,7 @@ type exam struct {
 }
 
 // Run examines the server and prints each finding as it is made.
-// It returns report.ErrUnwell if any needs action.
+// It returns report.ErrFindings if any needs action.
 func Run(ctx context.Context, options Options, printer *report.Printer) error {
 	e := &exam{
 		Options: options, printer: printer, interrupted: func() bool { return ctx.Err() != nil },

@@ -26,7 +26,7 @@ func examine(ctx context.Context, t *testing.T, server *httptest.Server, credent
 	var out bytes.Buffer
 	config := reconnect.Config{URL: address, Transport: transport.Network{}.Transport(), Credentials: credentials}
 	err := Run(ctx, Options{Config: config}, report.NewPrinter(&out, io.Discard, func(string) (string, bool) { return "", false }, false))
-	if !errors.Is(err, report.ErrUnwell) {
+	if !errors.Is(err, report.ErrFindings) {
 		t.Errorf("got %v after\n%s", err, &out)
 	}
 	return out.String()

@@ -49,8 +49,8 @@ func (f Finding) NeedsAction() bool { return f.Level == Warn || f.Level == Fail 
 // Well reports whether no finding needs action.
 func Well(findings []Finding) bool { return !slices.ContainsFunc(findings, Finding.NeedsAction) }
 
-// ErrUnwell ends a command whose report has already said what is wrong.
-var ErrUnwell = errors.New("not all is well")
+// ErrFindings ends a command whose report has already said what is wrong.
+var ErrFindings = errors.New("not all is well")
 
 // Count puts a number before a noun that takes an s.
 func Count(n int, noun string) string {

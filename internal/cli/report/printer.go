@@ -118,13 +118,13 @@ func (p *Printer) Table(header []string, rows [][]string) {
 	}
 }
 
-// Conclude ends the report with a sentence, or prints all of it as JSON. It returns ErrUnwell unless well.
+// Conclude ends the report with a sentence, or prints all of it as JSON. It returns ErrFindings unless well.
 func (p *Printer) Conclude(well bool, sentence string, whole any) error {
 	p.print(p.wrap(text.Sanitize(sentence), 0))
 	if err := p.printJSON(whole); err != nil || well {
 		return err
 	}
-	return ErrUnwell
+	return ErrFindings
 }
 
 // Abort gives a program the error that kept a report from beginning, and returns it for the person.

@@ -28,7 +28,7 @@ FAIL  TCP          word word word word word word word word word word word word
               long
 Done.
 `
-	if out.String() != want || !errors.Is(err, ErrUnwell) {
+	if out.String() != want || !errors.Is(err, ErrFindings) {
 		t.Errorf("got %v and\n%s", err, &out)
 	}
 }

@@ -131,7 +131,7 @@ func (s Server) writeFindings() (findings []report.Finding) {
 		Diagnosed("unknown-outcome", "Check on the server whether each ran before you repeat it. Then mcp-tether status --dismiss clears this list."))
 }
 
-// Print shows the report. It returns report.ErrUnwell if anything needs action.
+// Print shows the report. It returns report.ErrFindings if anything needs action.
 func (r Report) Print(p *report.Printer, now time.Time) error {
 	unwell := 0
 	for _, s := range r.Servers {

@@ -78,7 +78,7 @@ func TestToolsAndKeysAreHarmless(t *testing.T) {
 	for _, asJSON := range []bool{false, true} {
 		var out bytes.Buffer
 		err := Collect(dirs, time.Now()).Print(printer(&out, asJSON), time.Now())
-		if !errors.Is(err, report.ErrUnwell) || !strings.Contains(out.String(), "pay�[2J") || !strings.Contains(out.String(), "order��7") {
+		if !errors.Is(err, report.ErrFindings) || !strings.Contains(out.String(), "pay�[2J") || !strings.Contains(out.String(), "order��7") {
 			t.Errorf("got %v and %q", err, &out)
 		}
 	}
