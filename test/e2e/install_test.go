@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -166,8 +167,12 @@ func TestInstallSaysThatAnEntryIsSwitchedOff(t *testing.T) {
 func TestInstallConnectsFromAnotherFolderAsAHostDoes(t *testing.T) {
 	home, url := rig.NewHome(t), serveMCP(t, keyedGreeter("k3y"))
 	folder := filepath.Dir(home.WriteFile("work/key", "X-Key: k3y"))
+	show := "cat key"
+	if runtime.GOOS == "windows" {
+		show = "type key"
+	}
 	for flag, want := range map[string]int{"--project": 0, "--yes": 1} {
-		cmd := home.Command("install", "a", url, "--client", "cursor", flag, "--", "--no-oauth", "--header-command", "sort key")
+		cmd := home.Command("install", "a", url, "--client", "cursor", flag, "--", "--no-oauth", "--header-command", show)
 		cmd.Dir = folder
 		if code := rig.Start(t, cmd).Wait(); code != want {
 			t.Errorf("%s: exit status %d, want %d", flag, code, want)
