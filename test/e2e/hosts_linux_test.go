@@ -109,6 +109,9 @@ func projectTools(purges *atomic.Int32) func(*mcp.Server) {
 
 func TestInterruptingARealHostCancelsTheCall(t *testing.T) {
 	eachRealHost(t, func(c *conversation) {
+		if c.host.name == "gemini" {
+			c.Skip("Gemini CLI drops an interrupted call without a word to the server")
+		}
 		press := c.startOnATerminal()
 		c.model.Start("write", rig.Object{"key": "interrupted", "hold": true})
 		// A host drops keys while it starts, and may send its first prompt without the tools.
@@ -118,12 +121,8 @@ func TestInterruptingARealHostCancelsTheCall(t *testing.T) {
 			press("Enter")
 			return arrives(c.server.held, 2*time.Second)
 		})
-		key := "Escape"
-		if c.host.name == "gemini" { // it tells no server of an interruption, so only quitting ends the call
-			key = "C-c"
-		}
 		rig.Eventually(c, "the server to hear of the interruption", func() bool {
-			press(key) // some hosts want it twice
+			press("Escape") // opencode wants it twice
 			return arrives(c.server.cancelled, time.Second/2)
 		})
 	})
