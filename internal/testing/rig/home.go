@@ -19,7 +19,8 @@ type Home struct {
 
 // NewHome makes an empty home that is removed when the test ends.
 func NewHome(tb testing.TB) *Home {
-	dir := tb.TempDir()
+	dir, err := filepath.EvalSymlinks(tb.TempDir()) // macOS reaches it through a link
+	Check(tb, err)
 	return &Home{tb: tb, Dir: dir, Env: []string{
 		"HOME=" + dir,
 		"USERPROFILE=" + dir,
