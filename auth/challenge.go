@@ -2,6 +2,7 @@ package auth
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,8 +17,19 @@ type Challenge struct {
 	DPoP             bool // that scheme is offered
 }
 
-// challengeHeaders are the standard name, and the one that Amazon's API Gateway and Lambda give it.
-var challengeHeaders = [...]string{"Www-Authenticate", "X-Amzn-Remapped-Www-Authenticate"}
+const challengeHeader = "Www-Authenticate"
+
+// challengeValues includes those of a header that a gateway has renamed with a prefix, as Amazon's
+// API Gateway does.
+func challengeValues(header http.Header) []string {
+	values := header[challengeHeader]
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		if strings.HasSuffix(name, "-"+challengeHeader) {
+			values = slices.Concat(values, header[name])
+		}
+	}
+	return values
+}
 
 // Rejects reports whether a response is for Source.Refresh: a 401, a 403, or a gateway's redirect
 // to its sign-in page that names the server's resource metadata.
@@ -31,14 +43,12 @@ func Rejects(status int, header http.Header) bool {
 // It reads the Bearer and DPoP schemes, and a gateway's own if that names resource metadata.
 func ParseChallenge(header http.Header) Challenge {
 	var standard, others []scheme
-	for _, name := range challengeHeaders {
-		for _, value := range header[name] {
-			for _, s := range parseSchemes(value) {
-				if s.name == "" || s.name == "bearer" || s.name == "dpop" {
-					standard = append(standard, s)
-				} else {
-					others = append(others, s)
-				}
+	for _, value := range challengeValues(header) {
+		for _, s := range parseSchemes(value) {
+			if s.name == "" || s.name == "bearer" || s.name == "dpop" {
+				standard = append(standard, s)
+			} else {
+				others = append(others, s)
 			}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"strings"
 
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -17,19 +16,13 @@ func checkAddress(address string, trustLoopback bool) error {
 		return errors.New("the address is not an https URL, or has a password or fragment")
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
-	switch local := onLoopback(u); {
+	switch local := text.IsLoopback(u.Hostname()); {
 	case local && !trustLoopback || ip.IsUnspecified() || ip.IsLinkLocalUnicast():
 		return fmt.Errorf("%s is a local address, which a remote server may not name", originOf(address))
 	case u.Scheme == "https" || u.Scheme == "http" && local:
 		return nil
 	}
 	return fmt.Errorf("%s does not use https", originOf(address))
-}
-
-func onLoopback(u *url.URL) bool {
-	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	ip, _ := netip.ParseAddr(host)
-	return ip.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 // originOf names an address from a server in a message.

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// openerPatience tells an opener that fails from a browser that runs until the person closes it.
-const openerPatience = 3 * time.Second
+// openerWait tells an opener that fails from a browser that runs until the person closes it.
+const openerWait = 3 * time.Second
 
 // Browser returns a Config.OpenBrowser that runs the first working program of preference, which
 // is the value of $BROWSER, or else the system's own. The address is one argument, with no shell.
@@ -73,7 +73,7 @@ func launch(program string, arguments []string) error {
 	select {
 	case err := <-ended:
 		return err
-	case <-time.After(openerPatience):
+	case <-time.After(openerWait):
 		return nil
 	}
 }

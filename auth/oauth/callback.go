@@ -100,22 +100,6 @@ func (c *Config) callbackPort() int {
 	return cmp.Or(c.Callback.Port, 3335+int(binary.BigEndian.Uint16(sum[:]))%45816)
 }
 
-// listen prefers the port of the registered redirect URI, and moves if it may.
-func (c *Config) listen(registered string, fixedClient bool) (*receiver, error) {
-	port, pinned := c.callbackPort(), c.Callback.Port != 0 || fixedClient
-	if u, err := url.Parse(registered); err == nil && u.Port() != "" && !pinned {
-		port, _ = strconv.Atoi(u.Port())
-	}
-	listeners, bound, err := c.Callback.bind(port)
-	if err != nil && !pinned {
-		listeners, bound, err = c.Callback.bind(0)
-	}
-	if err != nil {
-		return nil, portConflict(port, err)
-	}
-	return newReceiver(c, c.Callback.redirectURI(bound), listeners), nil
-}
-
 func portConflict(port int, cause error) error {
 	return fmt.Errorf("the sign-in needs the callback port %d (%w): free it, or give another port after the URL "+
 		"and register that with the authorization server", port, cause)

@@ -1,9 +1,9 @@
 // Package oauth is an auth.Source that signs in once and stays signed in.
 //
-// remedy.go picks a remedy for each rejection. The cheap one is in renew.go: adopt the token
-// of another process, or refresh. The dear one is in signin.go: discover the authorization server
-// and run a grant, each of which is one grant_*.go file. Both go through store.go, which all
-// processes share, so that any number of them make one refresh and open one browser tab.
+// For each rejection, chooseRemedy picks what to do. The cheap remedy is the renewer's: adopt the
+// token of another process, or refresh. The costly one is the authorizer's: discover the
+// authorization server and run a Grant. Both go through the store, which all processes share, so
+// that any number of them make one refresh and open one browser tab.
 package oauth
 
 import (
@@ -14,6 +14,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -21,23 +22,27 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // DefaultSignInTimeout leaves a person time for a second factor.
 const DefaultSignInTimeout = 10 * time.Minute
 
-// Config describes one server and one identity. Only Server and Dir are required.
+// Config describes one server and one identity. Only Server is required, and the defaults share
+// the sign-in that `mcp-tether login` makes with the same settings.
 // Errors name a field by the command-line flag that sets it.
 type Config struct {
 	Server   *url.URL
-	Dir      string // the server's own state folder
-	Identity string // part of a file name; keeps apart the sign-ins of one server
+	StateDir string // by default $MCP_TETHER_HOME, or else ~/.mcp-tether
+	Account  string // a name for one of several sign-ins; the person is asked to choose an account
+	Identity string // keeps apart the sign-ins of one account; by default, what Identify gives without headers
 
 	Transport   http.RoundTripper
 	Headers     auth.Source // for requests to the server's own origin, which a gateway may guard
 	Log         zerolog.Logger
 	Prompts     io.Writer          // shows a person where to sign in
-	OpenBrowser func(string) error // see Browser
+	OpenBrowser func(string) error // see Browser; without one, calls fail and name the login command
 	// AtTerminal makes a sign-in take over from one that another process awaits.
 	AtTerminal bool
 	// Insist means that a person has asked to sign in. A 403 to a request without a token then leads
@@ -63,27 +68,34 @@ type Config struct {
 	ClientMetadataURL string
 	SigningKey        *SigningKey
 
-	// At most one grant may be chosen. The default is the authorization code.
-	DeviceCode        bool
-	ClientCredentials bool
-	TokenEndpoint     string // with ClientCredentials, in place of discovery
-	JWTBearerFile     string
-	IdentityProvider  IdentityProvider
+	Grant Grant // by default AuthorizationCode
 }
 
-// Who lists the settings that decide whom a token stands for and what it may do, as the stuff of an
-// Identity. It leaves out how a person signs in, so that one way can serve a process set to another.
-func (c *Config) Who() []string {
+// Identify condenses the settings that decide whom a token stands for and what it may do. It leaves
+// out how a person signs in, so that one way can serve a process set to another. The arguments are
+// the fixed headers, the --header-command, and $MCP_REMOTE_CONFIG_DIR, with which entries from
+// mcp-remote keep accounts apart. Stored sign-ins are found by the result, so it must never change.
+func (c *Config) Identify(headers http.Header, headerCommand, configDir string) string {
 	params := url.Values{}
 	for name, value := range c.AuthorizeParams {
 		params.Set(name, value)
 	}
-	return []string{
-		c.Client.ID, c.ClientMetadataURL, c.AuthorizationServer, c.TokenEndpoint, c.IdentityProvider.TokenEndpoint,
+	_, forClient := c.Grant.(ClientCredentials)
+	workload, _ := c.Grant.(JWTBearer)
+	company, _ := c.Grant.(IdentityProvider)
+	return state.Digest(
+		c.Client.ID, c.ClientMetadataURL, c.AuthorizationServer, c.tokenEndpoint(), company.TokenEndpoint,
 		c.Resource, params.Encode(), strings.Join(slices.Sorted(slices.Values(c.Scopes)), " "),
-		fmt.Sprint(c.OmitResource, c.UseIDToken, c.ClientCredentials),
-		subjectOf(c.JWTBearerFile), subjectOf(c.IdentityProvider.IDTokenFile),
-	}
+		fmt.Sprint(c.OmitResource, c.UseIDToken, forClient),
+		subjectOf(workload.File), subjectOf(company.IDTokenFile),
+		url.Values(headers).Encode(), headerCommand, configDir,
+	)
+}
+
+// tokenEndpoint is the one that takes the place of discovery, if any.
+func (c *Config) tokenEndpoint() string {
+	grant, _ := c.Grant.(ClientCredentials)
+	return grant.TokenEndpoint
 }
 
 // subjectOf names the holder of the JWT in a file, which stays the same as the JWT is rotated.
@@ -98,34 +110,27 @@ func subjectOf(path string) string {
 	return path
 }
 
-// chooseGrant also refuses settings that the grant cannot work with.
-func (c *Config) chooseGrant() (grant, error) {
-	var chosen []grant
-	if c.DeviceCode {
-		chosen = append(chosen, deviceGrant{})
+func (c *Config) setDefaults() error {
+	root, err := state.Locate(cmp.Or(c.StateDir, os.Getenv("MCP_TETHER_HOME")))
+	c.StateDir = string(root)
+	if c.Identity == "" {
+		c.Identity = c.Identify(nil, "", "")
 	}
-	if c.ClientCredentials {
-		chosen = append(chosen, clientGrant{})
-	}
-	if c.JWTBearerFile != "" {
-		chosen = append(chosen, bearerGrant{file: c.JWTBearerFile})
-	}
-	if c.IdentityProvider != (IdentityProvider{}) {
-		chosen = append(chosen, exchangeGrant{c.IdentityProvider})
-	}
-	if len(chosen) > 1 {
-		return nil, errors.New("choose one of --device-code, --client-credentials, --jwt-bearer-file and --idp-token-endpoint")
-	}
-	chosen = append(chosen, codeGrant{})
-	return chosen[0], chosen[0].check(c)
+	c.Grant = cmp.Or[Grant](c.Grant, AuthorizationCode{})
+	c.Transport = cmp.Or(c.Transport, http.DefaultTransport)
+	c.Prompts = cmp.Or(c.Prompts, io.Discard)
+	c.SignInTimeout = cmp.Or(c.SignInTimeout, DefaultSignInTimeout)
+	return err
 }
 
 func (c *Config) check() error {
 	switch {
-	case c.TokenEndpoint != "" && !c.ClientCredentials:
-		return errors.New("--token-endpoint needs --client-credentials")
-	case c.TokenEndpoint != "" && c.AuthorizationServer != "":
-		return errors.New("--token-endpoint skips discovery, so it cannot go with --authorization-server")
+	case c.Server == nil || c.Server.Hostname() == "" || c.Server.Scheme != "https" && c.Server.Scheme != "http":
+		return errors.New("oauth.Config.Server must be an http or https URL")
+	case strings.ContainsAny(c.Identity, `/\:.`):
+		return errors.New("oauth.Config.Identity must be fit for a file name")
+	case len(c.Account) > state.MaxAccountName:
+		return fmt.Errorf("--account takes a name of at most %d bytes", state.MaxAccountName)
 	case c.SigningKey != nil && c.Client.ID == "" && c.ClientMetadataURL == "":
 		return errors.New("--private-key-file needs the client's ID: add --static-oauth-client-info or --client-metadata-url")
 	case strings.Contains(c.AuthorizationServer, "?"):
@@ -143,12 +148,7 @@ func (c *Config) check() error {
 			return fmt.Errorf("--authorize-param cannot set %s, which each sign-in derives", name)
 		}
 	}
-	return cmp.Or(
-		checkEndpointFlag("--authorization-server", c.AuthorizationServer),
-		checkEndpointFlag("--token-endpoint", c.TokenEndpoint),
-		checkEndpointFlag("--idp-token-endpoint", c.IdentityProvider.TokenEndpoint),
-		c.Callback.check(),
-	)
+	return cmp.Or(checkEndpointFlag("--authorization-server", c.AuthorizationServer), c.Callback.check(), c.Grant.check(c))
 }
 
 func checkEndpointFlag(flag, address string) error {
@@ -163,8 +163,8 @@ func checkEndpointFlag(flag, address string) error {
 
 // trustsLoopback is false for a remote server, whose metadata must not reach into this machine.
 func (c *Config) trustsLoopback() bool {
-	return slices.ContainsFunc([]string{c.Server.String(), c.AuthorizationServer, c.TokenEndpoint}, func(address string) bool {
+	return slices.ContainsFunc([]string{c.Server.String(), c.AuthorizationServer, c.tokenEndpoint()}, func(address string) bool {
 		u, err := url.Parse(address)
-		return err == nil && onLoopback(u)
+		return err == nil && text.IsLoopback(u.Hostname())
 	})
 }

@@ -26,6 +26,7 @@ func TestIssuerWithAPath(t *testing.T) {
 		"/.well-known/oauth-authorization-server/realms/a",
 		"/.well-known/openid-configuration/realms/a",
 		"/realms/a/.well-known/openid-configuration",
+		"/realms/a/.well-known/oauth-authorization-server",
 	}
 	for i, path := range paths {
 		w := newWorld(t)
@@ -146,6 +147,10 @@ func TestUnfitMetadataIsRefused(t *testing.T) {
 		{"padding", strings.Repeat("x", maxReplySize), "more than 1 MiB"},
 		{"authorization_servers", []string{"http://id.test"}, "does not use https"},
 		{"resource", "https://other.test/mcp", "another resource"},
+		{"resource", []string{"https://other.test/mcp", origin + "/mc"}, "another resource"},
+		{"resource", object{"uri": endpoint}, "wrong type in resource"},
+		{"issuer", []string{origin, "https://other.test"}, "another issuer"},
+		{"token_endpoint", []string{"http://id.test/token"}, "does not use https"},
 		{"resource", origin + "/mc", "another resource"},
 		{"resource", origin + "/mcp/below", "another resource"},
 	} {
@@ -199,4 +204,23 @@ func TestServerWithoutGETIsNotTakenForAnOutage(t *testing.T) {
 		}
 	})
 	w.fails(w.process(), "no OAuth sign-in")
+}
+
+func TestMetadataOfTheWrongTypeIsUsedAsFarAsItGoes(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) {
+		s.ResourceMetadata = object{"resource": []string{origin + "/other", endpoint}, "authorization_servers": origin, "scopes_supported": "a b"}
+		s.Metadata = object{
+			"issuer": []string{origin}, "code_challenge_methods_supported": "S256", "scopes_supported": []any{object{}, offlineAccess},
+			"revocation_endpoint": false, "client_id_metadata_document_supported": "false",
+		}
+	})
+	w.succeeds(w.process())
+	asked := w.last("/authorize").Form
+	w.equal("asked", asked.Get("resource")+" "+asked.Get("scope"), endpoint+" a b offline_access")
+	w.says(w.output.String(), "wrong type in revocation_endpoint and scopes_supported")
+
+	w = newWorld(t)
+	w.With(func(s *issuer) { s.Metadata["authorization_response_iss_parameter_supported"] = "true" })
+	w.fails(w.process(), "lacks the iss parameter")
 }

@@ -63,9 +63,9 @@ func TestLockNames(t *testing.T) {
 	source := w.process(w.idlePerson, func(c *Config) { c.AtTerminal = true })
 	w.start(source)
 	<-w.tabs
-	unlock, err := source.store.lock(t.Context())
+	_, err := source.store.lock(t.Context())
 	w.check(err)
-	defer unlock()
+	defer source.store.unlock()
 	for _, name := range []string{"oauth-me", "signin-me", "login-me"} {
 		w.equal(name+" is locked", state.Dir(w.dir).Locked(name), true)
 	}

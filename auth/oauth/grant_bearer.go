@@ -1,26 +1,25 @@
 package oauth
 
-import (
-	"context"
-
-	"golang.org/x/oauth2"
-)
+import "context"
 
 const bearerGrantName = "urn:ietf:params:oauth:grant-type:jwt-bearer" //nolint:gosec // a name, not a credential
 
-// bearerGrant trades a workload's JWT for a token (RFC 7523).
-type bearerGrant struct{ file string }
+// JWTBearer trades a workload's JWT for a token (RFC 7523).
+type JWTBearer struct {
+	File string // read afresh for each token
+}
 
-func (bearerGrant) name() string { return bearerGrantName }
+func (JWTBearer) name() string      { return bearerGrantName }
+func (JWTBearer) needsPerson() bool { return false }
 
-func (g bearerGrant) assertion() (string, error) { return readAssertion("--jwt-bearer-file", g.file) }
+func (g JWTBearer) assertion() (string, error) { return readAssertion("--jwt-bearer-file", g.File) }
 
-func (g bearerGrant) check(*Config) error {
+func (g JWTBearer) check(*Config) error {
 	_, err := g.assertion()
 	return err
 }
 
-func (g bearerGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, error) {
+func (g JWTBearer) obtain(ctx context.Context, a *attempt) (*document, error) {
 	assertion, err := g.assertion()
 	if err != nil {
 		return nil, err
@@ -28,6 +27,6 @@ func (g bearerGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, err
 	return a.redeem(ctx, assertion)
 }
 
-func (a *attempt) redeem(ctx context.Context, assertion string) (*oauth2.Token, error) {
-	return a.exchange(ctx, a.account, map[string]string{"grant_type": bearerGrantName, "assertion": assertion, "scope": a.scope()})
+func (a *attempt) redeem(ctx context.Context, assertion string) (*document, error) {
+	return a.exchange(ctx, a.login, map[string]string{"grant_type": bearerGrantName, "assertion": assertion, "scope": a.scope()})
 }

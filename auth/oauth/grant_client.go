@@ -3,22 +3,26 @@ package oauth
 import (
 	"context"
 	"errors"
-
-	"golang.org/x/oauth2"
 )
 
-// clientGrant gets a token for the client itself (RFC 6749, section 4.4).
-type clientGrant struct{}
+// ClientCredentials gets a token for the client itself (RFC 6749, section 4.4).
+type ClientCredentials struct {
+	TokenEndpoint string // if set, there is no discovery
+}
 
-func (clientGrant) name() string { return "client_credentials" }
+func (ClientCredentials) name() string      { return "client_credentials" }
+func (ClientCredentials) needsPerson() bool { return false }
 
-func (clientGrant) check(c *Config) error {
+func (g ClientCredentials) check(c *Config) error {
+	if g.TokenEndpoint != "" && c.AuthorizationServer != "" {
+		return errors.New("--token-endpoint skips discovery, so it cannot go with --authorization-server")
+	}
 	if c.Client.ID == "" && c.SigningKey == nil {
 		return errors.New("--client-credentials needs --static-oauth-client-info")
 	}
-	return nil
+	return checkEndpointFlag("--token-endpoint", g.TokenEndpoint)
 }
 
-func (g clientGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, error) {
-	return a.exchange(ctx, a.account, map[string]string{"grant_type": g.name(), "scope": a.scope()})
+func (g ClientCredentials) obtain(ctx context.Context, a *attempt) (*document, error) {
+	return a.exchange(ctx, a.login, map[string]string{"grant_type": g.name(), "scope": a.scope()})
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,20 +16,22 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/redact"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
-// codeLifetime is about how long an authorization code is worth trying through an outage.
+// codeLifetime is about how long an authorization code is worth keeping while there is no connection.
 const codeLifetime = time.Minute
 
-// codeGrant sends a person's browser to the authorization server and back, with PKCE.
-type codeGrant struct{}
+// AuthorizationCode sends a person's browser to the authorization server and back, with PKCE.
+type AuthorizationCode struct{}
 
-func (codeGrant) name() string { return "authorization_code" }
+func (AuthorizationCode) name() string        { return "authorization_code" }
+func (AuthorizationCode) needsPerson() bool   { return true }
+func (AuthorizationCode) check(*Config) error { return nil }
 
-func (codeGrant) check(*Config) error { return nil }
-
-func (g codeGrant) obtain(ctx context.Context, a *attempt) (token *oauth2.Token, err error) {
+// obtain sends each code once. Every further try gets a new one, in the tab that is already open.
+func (g AuthorizationCode) obtain(ctx context.Context, a *attempt) (reply *document, err error) {
 	switch p := a.Provider; {
 	case p.AuthorizationEndpoint == "":
 		return nil, fmt.Errorf("%s offers no sign-in by browser: try --device-code or --client-credentials", originOf(p.Issuer))
@@ -36,55 +39,123 @@ func (g codeGrant) obtain(ctx context.Context, a *attempt) (token *oauth2.Token,
 		return nil, fmt.Errorf("%s does not say that it supports PKCE with S256: if it does, as Microsoft Entra and Amazon Cognito do, add --assume-pkce",
 			originOf(p.Issuer))
 	}
-	if a.back, err = a.config.listen(a.Client.RedirectURI, a.config.fixedClientID(a.Provider) != ""); err != nil {
+	if a.back, err = a.listen(); err != nil {
 		return nil, err
 	}
+	choosers, outages := a.accountChoosers(), 0
 	for {
-		if token, err = g.try(ctx, a); !a.amend(err) {
-			return token, err
+		if err = a.enrol(ctx, a.back.redirectURI); err != nil {
+			return nil, err
+		}
+		reply, err = g.try(ctx, a, choosers[0])
+		refused, firm := firmRefusal(err)
+		switch {
+		case errors.Is(err, auth.ErrUnavailable) && !errors.Is(err, errNotJSON) && !errors.Is(err, errNoConnection) && outages == 0:
+			outages++
+			if err := sleep(ctx, min(retryAfter(err), requestTimeout)); err != nil {
+				return nil, err
+			}
+		case a.amend(err):
+		case len(choosers) > 1 && firm && refused.status == 0 &&
+			(refused.code == "invalid_request" || strings.HasSuffix(refused.code, "_required") || refused.mentions("prompt")):
+			choosers = choosers[1:]
+		default:
+			return reply, err
 		}
 	}
 }
 
-func (g codeGrant) try(ctx context.Context, a *attempt) (*oauth2.Token, error) {
-	back := a.back
-	if err := a.enrol(ctx, back.redirectURI); err != nil {
-		return nil, err
+// listen binds the callback's port. That may move unless it is pinned, and a client that can
+// register again moves even then if a suspended process may hold it.
+func (a *attempt) listen() (*receiver, error) {
+	port, fixedClient := a.config.callbackPort(), a.config.fixedClientID(a.Provider) != ""
+	pinned := a.config.Callback.Port != 0 || fixedClient
+	if u, err := url.Parse(a.Client.RedirectURI); err == nil && u.Port() != "" && !pinned {
+		port, _ = strconv.Atoi(u.Port())
 	}
+	listeners, bound, err := a.config.Callback.bind(port)
+	if err != nil && (!pinned || a.replacesSuspended && !fixedClient) {
+		listeners, bound, err = a.config.Callback.bind(0)
+	}
+	switch {
+	case err != nil && a.replacesSuspended:
+		return nil, fmt.Errorf("a suspended copy of mcp-tether holds the callback port %d, which the client is registered with: resume or end that copy", port)
+	case err != nil:
+		return nil, portConflict(port, err)
+	}
+	return newReceiver(a.config, a.config.Callback.redirectURI(bound), listeners), nil
+}
+
+// accountChoosers lists the values of "prompt" that let the person pick an account, best first.
+// Some servers refuse a value that they do not know, so the list ends with none.
+func (a *attempt) accountChoosers() []string {
+	if _, chosen := a.config.AuthorizeParams["prompt"]; chosen || a.config.Account == "" {
+		return []string{""}
+	}
+	return append(slices.DeleteFunc([]string{"select_account", "login"}, func(value string) bool {
+		return len(a.Provider.Prompts) > 0 && !slices.Contains(a.Provider.Prompts, value)
+	}), "")
+}
+
+func (g AuthorizationCode) try(ctx context.Context, a *attempt, chooser string) (*document, error) {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	page := a.authorizationURL(back.redirectURI, state, verifier)
-	redirected := back.expect(state, page)
-	a.announce(fmt.Sprintf("To sign in to %s, open: %s", text.Origin(a.config.Server), text.Sanitize(page)))
-	if !redirected && a.config.OpenBrowser != nil {
-		go a.openBrowser(page) // the answer may come before the opener ends
-	}
-	response, err := back.await(ctx, a.pasted())
+	response, err := a.visit(ctx, state, a.authorizationURL(state, verifier, chooser))
 	if err != nil {
 		return nil, err
 	}
-	code, err := a.Provider.codeFrom(response)
+	code, err := a.codeFrom(response)
 	if err != nil {
 		return nil, err
 	}
-	// No request of the host's can repeat this step, and failing it costs the person a second sign-in.
-	return backoff.RetryWithData(func() (*oauth2.Token, error) {
-		token, err := a.exchange(ctx, a.account, map[string]string{
-			"grant_type": g.name(), "code": code, "code_verifier": verifier, "redirect_uri": back.redirectURI,
+	return backoff.RetryWithData(func() (*document, error) {
+		reply, err := a.exchange(ctx, a.login, map[string]string{
+			"grant_type": g.name(), "code": code, "code_verifier": verifier, "redirect_uri": a.back.redirectURI,
 		})
-		if !errors.Is(err, auth.ErrUnavailable) {
+		if !errors.Is(err, errNoConnection) {
 			err = backoff.Permanent(err)
 		}
-		return token, err
+		return reply, err
 	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(codeLifetime)), ctx))
 }
 
-func (s *Source) openBrowser(page string) {
-	if err := s.config.OpenBrowser(page); err != nil {
-		_, _ = fmt.Fprintf(s.config.Prompts, "No browser could be opened (%s). Open the address yourself, or set BROWSER.\n", text.Sanitize(err.Error()))
+// visit sends the person to page, and returns the authorization response.
+func (a *attempt) visit(ctx context.Context, state, page string) (url.Values, error) {
+	shortcut, redirected := a.back.expect(state, page)
+	shown := page
+	// The page's address names the resource, and stderr ends up in a host's log.
+	if redact.Text(a.Resource, redact.InURL(a.config.Server)...) != a.Resource {
+		shown = shortcut
+	}
+	a.person.prompt("open: " + shown)
+	var noBrowser <-chan error
+	if !redirected {
+		noBrowser = a.person.openBrowser(page)
+	}
+	pasted := a.person.pasted()
+	if pasted != nil {
+		a.person.say("If your browser is on another machine, it will end on a page that does not load. Paste that page's address here.")
+	}
+	for {
+		select {
+		case response := <-a.back.responses():
+			return response, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case err := <-noBrowser:
+			a.person.noBrowser(err)
+			if shown != page && a.config.AtTerminal {
+				a.person.say("On another machine, open this one, which holds the server's whole URL: " + text.Sanitize(page))
+			}
+		case line := <-pasted:
+			if response, ok := a.back.pasted(line); ok {
+				return response, nil
+			}
+			a.person.say("That is not the answer to this sign-in. Paste the whole address that starts with " + a.back.redirectURI)
+		}
 	}
 }
 
-func (a *attempt) authorizationURL(redirectURI, state, verifier string) string {
+func (a *attempt) authorizationURL(state, verifier, chooser string) string {
 	params := map[string]string{"resource": a.Resource, "scope": a.scope()}
 	// What it takes to get a refresh token. OpenID Connect ignores offline_access without a consent
 	// prompt, but at Microsoft Entra that prompt locks out users who may not consent themselves.
@@ -94,6 +165,7 @@ func (a *attempt) authorizationURL(redirectURI, state, verifier string) string {
 	case slices.Contains(a.Scopes, offlineAccess) && !strings.HasPrefix(issuer, "https://login.microsoftonline."):
 		params["prompt"] = "consent"
 	}
+	params["prompt"] = strings.TrimSpace(chooser + " " + params["prompt"])
 	maps.Copy(params, a.config.AuthorizeParams)
 	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
 	for name, value := range params {
@@ -101,19 +173,19 @@ func (a *attempt) authorizationURL(redirectURI, state, verifier string) string {
 			options = append(options, oauth2.SetAuthURLParam(name, value))
 		}
 	}
-	config := oauth2.Config{ClientID: a.Client.ID, RedirectURL: redirectURI, Endpoint: oauth2.Endpoint{AuthURL: a.Provider.AuthorizationEndpoint}}
+	config := oauth2.Config{ClientID: a.Client.ID, RedirectURL: a.back.redirectURI, Endpoint: oauth2.Endpoint{AuthURL: a.Provider.AuthorizationEndpoint}}
 	return config.AuthCodeURL(state, options...)
 }
 
 // codeFrom checks who answered (RFC 9207) before it believes anything else in the response.
-func (p provider) codeFrom(response url.Values) (string, error) {
-	switch issuers := response["iss"]; {
+func (a *attempt) codeFrom(response url.Values) (string, error) {
+	switch p, issuers := a.Provider, response["iss"]; {
 	case len(issuers) == 0 && p.SendsIssuer:
 		return "", fmt.Errorf("the answer lacks the iss parameter that %s promises, so it may come from another server", originOf(p.Issuer))
 	case len(issuers) > 1 || len(issuers) == 1 && !issuerMatches(p.Issuer, issuers[0]):
 		return "", fmt.Errorf("the answer names another issuer than %s, so it was not used", originOf(p.Issuer))
 	case response.Has("error"):
-		return "", newRefusal(p.AuthorizationEndpoint, nil, response.Get("error"), response.Get("error_description"), nil)
+		return "", newRefusal(p.AuthorizationEndpoint, nil, response.Get("error"), response.Get("error_description"), redact.InURL(a.config.Server))
 	case response.Get("code") == "":
 		return "", errors.New("the answer holds no authorization code")
 	}

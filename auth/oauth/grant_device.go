@@ -6,23 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"strings"
 	"time"
 
-	"golang.org/x/oauth2"
-
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
-// deviceGrant lets a person approve on another machine (RFC 8628).
-type deviceGrant struct{}
+// DeviceCode lets a person approve on another machine (RFC 8628).
+type DeviceCode struct{}
 
-func (deviceGrant) name() string { return "urn:ietf:params:oauth:grant-type:device_code" }
+func (DeviceCode) name() string        { return "urn:ietf:params:oauth:grant-type:device_code" }
+func (DeviceCode) needsPerson() bool   { return true }
+func (DeviceCode) check(*Config) error { return nil }
 
-func (deviceGrant) check(*Config) error { return nil }
-
-func (g deviceGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, error) {
+func (g DeviceCode) obtain(ctx context.Context, a *attempt) (*document, error) {
 	if a.Provider.DeviceEndpoint == "" {
 		return nil, fmt.Errorf("%s offers no device sign-in: drop --device-code; `mcp-tether login URL` works without a browser on this machine",
 			originOf(a.Provider.Issuer))
@@ -34,40 +32,42 @@ func (g deviceGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, err
 	if err != nil {
 		return nil, err
 	}
-	page := cmp.Or(device.VerificationURIComplete, device.VerificationURI)
+	// Google spells it verification_url.
+	page := cmp.Or(device.text("verification_uri_complete"), device.text("verification_uri"), device.text("verification_url"))
 	location, _, _ := strings.Cut(page, "#") // unlike an endpoint, a page may have a fragment
 	if err := checkAddress(location, a.config.trustsLoopback()); err != nil {
 		return nil, fmt.Errorf("refusing the device sign-in page: %w", err)
 	}
-	a.announce(fmt.Sprintf("To sign in to %s, confirm the code %s at: %s", text.Origin(a.config.Server), excerpt(device.UserCode), text.Sanitize(page)))
+	a.person.prompt(fmt.Sprintf("confirm the code %s at: %s", excerpt(device.text("user_code")), page))
 	return g.poll(ctx, a, device)
 }
 
-func (deviceGrant) start(ctx context.Context, a *attempt) (device oauth2.DeviceAuthResponse, err error) {
+func (DeviceCode) start(ctx context.Context, a *attempt) (*document, error) {
 	if err := a.enrol(ctx, ""); err != nil {
-		return device, err
+		return nil, err
 	}
 	fields := map[string]string{"scope": a.scope(), "resource": a.Resource}
 	maps.Copy(fields, a.config.AuthorizeParams)
-	err = a.postForm(ctx, a.account, a.Provider.DeviceEndpoint, fields, &device)
-	return device, err
+	return a.postForm(ctx, a.login, a.Provider.DeviceEndpoint, fields)
 }
 
 // poll is written here because that of x/oauth2 gives up at an outage and cannot sign its requests.
-func (g deviceGrant) poll(ctx context.Context, a *attempt, device oauth2.DeviceAuthResponse) (*oauth2.Token, error) {
+func (g DeviceCode) poll(ctx context.Context, a *attempt, device *document) (*document, error) {
 	const step = 5 * time.Second
-	interval := cmp.Or(time.Duration(min(max(device.Interval, 0), 60))*time.Second, step)
-	for !reached(device.Expiry) {
-		if err := sleep(ctx, interval); err != nil {
+	interval := cmp.Or(min(device.seconds("interval"), time.Minute), step)
+	expiry := time.Now().Add(cmp.Or(device.seconds("expires_in"), a.config.SignInTimeout))
+	for wait := interval; !reached(expiry); {
+		if err := sleep(ctx, wait); err != nil {
 			return nil, err
 		}
-		token, err := a.exchange(ctx, a.account, map[string]string{"grant_type": g.name(), "device_code": device.DeviceCode})
-		switch {
-		case refusedWith(err, "slow_down"):
+		reply, err := a.exchange(ctx, a.login, map[string]string{"grant_type": g.name(), "device_code": device.text("device_code")})
+		switch refused, answered := errors.AsType[*refusal](err); {
+		case answered && (refused.code == "slow_down" || refused.status == http.StatusTooManyRequests):
 			interval += step
 		case !refusedWith(err, "authorization_pending") && !errors.Is(err, auth.ErrUnavailable):
-			return token, err
+			return reply, err
 		}
+		wait = max(interval, retryAfter(err))
 	}
 	return nil, errors.New("the code expired before it was confirmed")
 }

@@ -1,14 +1,15 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-
-	"golang.org/x/oauth2"
 )
 
 // An IdentityProvider is a company's sign-in service, which decides who may use which server.
+// As a Grant it is enterprise-managed authorization: it trades the user's ID token for an
+// assertion (RFC 8693), which the server's own authorization server redeems.
 type IdentityProvider struct {
 	TokenEndpoint string
 	ClientID      string
@@ -16,30 +17,27 @@ type IdentityProvider struct {
 	IDTokenFile   string
 }
 
-// exchangeGrant is enterprise-managed authorization: the identity provider trades the user's ID
-// token for an assertion (RFC 8693), which the server's own authorization server redeems.
-type exchangeGrant struct{ IdentityProvider }
+func (IdentityProvider) name() string      { return bearerGrantName }
+func (IdentityProvider) needsPerson() bool { return false }
 
-func (exchangeGrant) name() string { return bearerGrantName }
-
-func (g exchangeGrant) idToken() (string, error) {
+func (g IdentityProvider) idToken() (string, error) {
 	return readAssertion("--idp-id-token-file", g.IDTokenFile)
 }
 
-func (g exchangeGrant) check(*Config) error {
+func (g IdentityProvider) check(*Config) error {
 	if g.TokenEndpoint == "" || g.ClientID == "" || g.IDTokenFile == "" {
 		return errors.New("--idp-token-endpoint, --idp-client-id and --idp-id-token-file go together")
 	}
 	_, err := g.idToken()
-	return err
+	return cmp.Or(checkEndpointFlag("--idp-token-endpoint", g.TokenEndpoint), err)
 }
 
-func (g exchangeGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, error) {
+func (g IdentityProvider) obtain(ctx context.Context, a *attempt) (*document, error) {
 	idToken, err := g.idToken()
 	if err != nil {
 		return nil, err
 	}
-	atProvider := account{
+	atProvider := login{
 		Provider: provider{TokenEndpoint: g.TokenEndpoint},
 		Client:   registration{Client: Client{ID: g.ClientID, Secret: g.ClientSecret, AuthMethod: secretPost}},
 		Resource: a.Resource,
@@ -52,8 +50,11 @@ func (g exchangeGrant) obtain(ctx context.Context, a *attempt) (*oauth2.Token, e
 		"audience":             a.Provider.Issuer,
 		"scope":                a.scope(),
 	})
+	if err == nil && assertion.text("access_token") == "" {
+		err = errNoAccessToken
+	}
 	if err != nil {
 		return nil, fmt.Errorf("exchanging the ID token from --idp-id-token-file: %w", err)
 	}
-	return a.redeem(ctx, assertion.AccessToken)
+	return a.redeem(ctx, assertion.text("access_token"))
 }

@@ -44,7 +44,7 @@ func TestClientAuthenticationFollowsTheMetadata(t *testing.T) {
 
 func TestExplicitTokenEndpointSkipsDiscovery(t *testing.T) {
 	w := newWorld(t)
-	source := w.succeeds(w.process(machine, func(c *Config) { c.TokenEndpoint = "https://id.test/token" }))
+	source := w.succeeds(w.process(machine, func(c *Config) { c.Grant = ClientCredentials{TokenEndpoint: "https://id.test/token"} }))
 	w.Expire()
 	w.succeeds(source)
 	w.equal("requests", len(w.Seen("/")), 2)
@@ -76,7 +76,7 @@ func TestPrivateKeyJWT(t *testing.T) {
 func TestWorkloadJWTIsReadAfreshAndNotRetried(t *testing.T) {
 	w := newWorld(t)
 	file := w.file("\ufefffirst\r\n")
-	source := w.succeeds(w.process(func(c *Config) { c.JWTBearerFile, c.Client.ID = file, "fixed" }))
+	source := w.succeeds(w.process(func(c *Config) { c.Grant, c.Client.ID = JWTBearer{file}, "fixed" }))
 	w.equal("assertion", w.last("/token").Form.Get("assertion"), "first")
 	w.check(os.WriteFile(file, []byte("second"), 0o600))
 	w.Expire()
@@ -91,7 +91,7 @@ func TestEnterpriseTokenExchange(t *testing.T) {
 	w.intercept("/exchange", always, replying(http.StatusOK, object{"access_token": "jag", "token_type": "N_A"}))
 	w.succeeds(w.process(func(c *Config) {
 		c.Client = Client{ID: "fixed", Secret: "hush"}
-		c.IdentityProvider = IdentityProvider{TokenEndpoint: "https://idp.test/exchange", ClientID: "fixed", IDTokenFile: w.file("id")}
+		c.Grant = IdentityProvider{TokenEndpoint: "https://idp.test/exchange", ClientID: "fixed", IDTokenFile: w.file("id")}
 	}))
 	asked := w.last("/exchange")
 	w.equal("exchange", []string{asked.Form.Get("subject_token"), asked.Form.Get("audience"), asked.Form.Get("resource")}, []string{"id", origin, endpoint})
@@ -102,14 +102,25 @@ func TestEnterpriseTokenExchange(t *testing.T) {
 func TestDevicePollingSlowsDownAndOutlastsAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		answers := []http.HandlerFunc{replying(http.StatusBadRequest, object{"error": "slow_down"}), replying(http.StatusBadGateway, nil)}
-		w.intercept("/token", 2, func(rw http.ResponseWriter, r *http.Request) {
+		answers := []http.HandlerFunc{
+			replying(http.StatusBadRequest, object{"error": "slow_down"}),
+			replying(http.StatusBadGateway, nil),
+			func(rw http.ResponseWriter, _ *http.Request) {
+				rw.Header().Set("Retry-After", "21")
+				rw.WriteHeader(http.StatusTooManyRequests)
+			},
+			replying(http.StatusOK, object{"error": "authorization_pending"}),
+		}
+		w.intercept("/token", len(answers), func(rw http.ResponseWriter, r *http.Request) {
 			answers[0](rw, r)
 			answers = answers[1:]
 		})
 		start := time.Now()
-		w.signedInByDevice()
-		w.equal("time taken", time.Since(start), (5+10+10)*time.Second)
+		source := w.process(device)
+		w.fails(source, "WXYZ") // after a minute
+		w.visit(origin + "/confirm")
+		w.succeeds(source)
+		w.equal("time taken", time.Since(start), (5+10+10+21+15)*time.Second)
 	})
 }
 
@@ -156,6 +167,18 @@ func TestDPoPWithNonces(t *testing.T) {
 	w.equal("call proof", []any{proof["htm"], proof["htu"], proof["ath"]}, []any{"POST", endpoint, base64.RawURLEncoding.EncodeToString(hash[:])})
 	w.equal("the key survives a restart", key == firstKey, true)
 	w.counted(1, 1)
+}
+
+func TestDPoPNonceOnASuccessGoesInTheNextProof(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) {
+		s.ResourceMetadata["dpop_bound_access_tokens_required"], s.TokenReply["token_type"] = true, "DPoP"
+	})
+	w.handler = w.Guard(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { rw.Header().Set(nonceHeader, "next") }))
+	request, err := w.call(t.Context(), w.succeeds(w.process()))
+	w.check(err)
+	proof, _ := w.proofOf(request)
+	w.equal("nonce", proof["nonce"], "next")
 }
 
 func TestNoDPoPForAServerThatDoesNotOfferIt(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -23,13 +22,14 @@ type Status struct {
 	Scopes     []string
 	Expiry     time.Time // of the access token; zero if unknown
 	CanRefresh bool      // without a person
+	Ended      bool      // it was refused, and a person has to sign in again
 }
 
 // Inspect describes the sign-ins in a server's state folder. It changes nothing, and uses neither
 // the network nor the keychain.
 func Inspect(dir string) []Status {
 	var all []Status
-	for _, identity := range Identities(dir) {
+	for _, identity := range identities(state.Dir(dir)) {
 		var file storeFile
 		status := Status{Identity: identity, Err: state.Dir(dir).Load(storePrefix+identity+storeSuffix, storeVersion, &file)}
 		status.Keychain = file.KeyID != ""
@@ -46,13 +46,13 @@ func (s *Source) Status() (status Status, signedIn bool) {
 	r, err := s.store.peek()
 	status = Status{Identity: s.config.Identity, Err: err, Keychain: r.keyID != ""}
 	if s.store.unsaved.Load() != nil {
-		status.Err = fmt.Errorf("the sign-in cannot be saved in %s: set --state-dir to a writable folder", s.config.Dir)
+		status.Err = fmt.Errorf("the sign-in cannot be saved in %s: set --state-dir to a writable folder", s.store.dir)
 	}
 	signedIn = status.describe(r.current())
-	return status, signedIn && (status.CanRefresh || !reached(status.Expiry))
+	return status, signedIn && !status.Ended && (status.CanRefresh || !reached(status.Expiry))
 }
 
-func (s *Status) describe(a account) (signedIn bool) {
+func (s *Status) describe(a login) (signedIn bool) {
 	scopes := a.Tokens.Granted
 	if scopes == nil {
 		scopes = a.Scopes
@@ -62,12 +62,13 @@ func (s *Status) describe(a account) (signedIn bool) {
 	}
 	issuer, _, _ := strings.Cut(a.Provider.Issuer, "?")
 	s.Issuer, s.User, s.Expiry, s.CanRefresh = excerpt(issuer), excerpt(a.Tokens.User), a.Tokens.Expiry, a.Tokens.Refresh != "" || a.Repeatable
+	s.Ended = a.Tokens.Ended
 	return a.Tokens.Access != ""
 }
 
-// Identities lists those that have a file in a server's state folder, whatever its condition.
-func Identities(dir string) (found []string) {
-	entries, _ := os.ReadDir(dir) // no folder, no sign-ins
+// identities lists those that have a file in a server's state folder, whatever its condition.
+func identities(dir state.Dir) (found []string) {
+	entries, _ := dir.List() // a folder that cannot be read shows no sign-in
 	for _, entry := range entries {
 		name, isStore := strings.CutPrefix(strings.TrimPrefix(entry.Name(), "."), storePrefix)
 		if identity, _, ok := strings.Cut(name, storeSuffix); isStore && ok && !slices.Contains(found, identity) {
@@ -78,12 +79,12 @@ func Identities(dir string) (found []string) {
 }
 
 // SignInPending reports whether any process is asking a person to sign in as this identity.
-func (s *Source) SignInPending() bool { return s.store.dir.Locked(s.turnLock()) }
+func (s *Source) SignInPending() bool { return s.person.lock.held() }
 
 // CheckCallback tries the port that a browser sign-in would listen on first. If it is taken, err
 // says so, and a sign-in fails if the port is pinned and moves to another if not.
 func (s *Source) CheckCallback() (redirectURI string, pinned bool, err error) {
-	config := &s.config
+	config := s.config
 	port := config.callbackPort()
 	listeners, _, err := config.Callback.bind(port)
 	for _, listener := range listeners {

@@ -37,7 +37,11 @@ func (s *Source) UseKeychain(ctx context.Context) error {
 	return err
 }
 
+// seal leaves a record without a key in the clear.
 func (k *sealer) seal(r record) (storeFile, error) {
+	if r.keyID == "" {
+		return storeFile{Record: &r}, nil
+	}
 	aead, err := k.cipher(r.keyID)
 	if err != nil {
 		return storeFile{}, err

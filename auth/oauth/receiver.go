@@ -3,9 +3,9 @@ package oauth
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"crypto/subtle"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -31,6 +31,8 @@ type receiver struct {
 // A visit is one trip of the browser to the authorization server.
 type visit struct {
 	state    string
+	page     string
+	shortcut string // a query that leads to page
 	response chan url.Values
 	returned atomic.Bool // the browser has come back
 	settled  chan struct{}
@@ -46,12 +48,13 @@ func newReceiver(config *Config, redirectURI string, listeners []net.Listener) *
 	return r
 }
 
-// expect starts a visit. If the browser is waiting from the last one, it is sent on to page,
-// which saves opening another tab.
-func (r *receiver) expect(state, page string) (redirected bool) {
-	last := r.current.Swap(&visit{state: state, response: make(chan url.Values, 1), settled: make(chan struct{})})
+// expect starts a visit, and returns an address on this machine that leads to page. If the browser
+// is waiting from the last visit, it is sent on to page, which saves opening another tab.
+func (r *receiver) expect(state, page string) (shortcut string, redirected bool) {
+	v := &visit{state: state, page: page, shortcut: "start=" + rand.Text(), response: make(chan url.Values, 1), settled: make(chan struct{})}
+	last := r.current.Swap(v)
 	last.settle(http.RedirectHandler(page, http.StatusSeeOther).ServeHTTP)
-	return last != nil && last.returned.Load()
+	return r.redirectURI + "?" + v.shortcut, last != nil && last.returned.Load()
 }
 
 func (v *visit) settle(reply http.HandlerFunc) {
@@ -79,24 +82,16 @@ func readLines(keyboard io.Reader) <-chan string {
 	return lines
 }
 
-func (r *receiver) await(ctx context.Context, pasted <-chan string) (url.Values, error) {
-	v := r.current.Load()
-	if pasted != nil {
-		_, _ = fmt.Fprintln(r.config.Prompts, "If your browser is on another machine, it will end on a page that does not load. Paste that page's address here.")
+// responses yields the browser's answer to the current visit.
+func (r *receiver) responses() <-chan url.Values { return r.current.Load().response }
+
+// pasted reads the answer from the address that a browser ended on.
+func (r *receiver) pasted(line string) (response url.Values, ok bool) {
+	u, err := url.Parse(strings.Trim(line, " \t\r\n\"'<>"))
+	if err != nil {
+		return nil, false
 	}
-	for {
-		select {
-		case response := <-v.response:
-			return response, nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case line := <-pasted:
-			if u, err := url.Parse(strings.Trim(line, " \t\r\n\"'<>")); err == nil && v.answeredBy(u.Query()) {
-				return u.Query(), nil
-			}
-			_, _ = fmt.Fprintf(r.config.Prompts, "That is not the answer to this sign-in. Paste the whole address that starts with %s\n", r.redirectURI)
-		}
-	}
+	return u.Query(), r.current.Load().answeredBy(u.Query())
 }
 
 // ServeHTTP lets no stray or forged request end the wait.
@@ -107,6 +102,8 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch {
 	case request.URL.EscapedPath() != r.config.Callback.path() || request.Method != http.MethodGet:
 		http.NotFound(w, request)
+	case v != nil && subtle.ConstantTimeCompare([]byte(request.URL.RawQuery), []byte(v.shortcut)) == 1:
+		http.Redirect(w, request, v.page, http.StatusSeeOther)
 	case !v.answeredBy(response):
 		r.failure(errors.New("this answer belongs to an older sign-in; use the newest tab or address")).ServeHTTP(w, request)
 	default:

@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,71 +9,97 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/redact"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-// A refusal is an authorization server's error, made fit to show.
+// A refusal is an authorization server's error.
 type refusal struct {
-	origin      string
 	status      int // 0 if it came through the browser
-	code        string
-	description string
 	header      http.Header
+	code        string
+	description string // in lower case
+	shown       string // without the secrets of the request, which some servers quote back
 }
 
-// newRefusal blanks the secrets of the request, which some servers quote back.
 func newRefusal(address string, response *http.Response, code, description string, secrets []string) *refusal {
-	blank := func(s string) string {
-		for _, secret := range secrets {
-			if secret != "" {
-				s = strings.ReplaceAll(s, secret, "[secret]")
-			}
-		}
-		return excerpt(s)
-	}
-	r := &refusal{origin: originOf(address), code: excerpt(code), description: blank(description)}
-	if strings.ContainsFunc(code, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') }) {
-		r.code = blank(code) // prose, not a registered code
-	}
+	r := &refusal{code: code, description: strings.ToLower(description), shown: originOf(address) + " answered"}
 	if response != nil {
 		r.status, r.header = response.StatusCode, response.Header
+		r.shown += " HTTP " + strconv.Itoa(r.status)
+	}
+	if code != "" {
+		r.shown += " " + excerpt(redact.Text(code, secrets...))
+	}
+	if description != "" {
+		r.shown += " (" + excerpt(redact.Text(description, secrets...)) + ")"
 	}
 	return r
 }
 
 func (r *refusal) Error() string {
-	message := r.origin + " answered"
-	if r.status != 0 {
-		message += " HTTP " + strconv.Itoa(r.status)
+	if advice := r.advice(); advice != "" && !r.outage() {
+		return r.shown + "; " + advice
 	}
-	if r.code != "" {
-		message += " " + r.code
-	}
-	if r.description != "" {
-		message += " (" + r.description + ")"
-	}
-	switch {
-	case r.code == "invalid_target" || strings.Contains(r.description, "AADSTS9010010"):
-		message += "; set --resource or --disable-resource-parameter"
-	case r.code == "invalid_scope":
-		message += "; choose the scopes with --scope"
-	}
-	return message
+	return r.shown
 }
 
-// Is makes an outage match auth.ErrUnavailable. A refusal that came through the browser is none:
-// asking again would open another tab.
-func (r *refusal) Is(target error) bool {
-	outage := r.status >= 500 && r.status != http.StatusNotImplemented ||
+// advice names the flag that could help.
+func (r *refusal) advice() string {
+	switch {
+	case r.blamesResource(), r.mentions("resource"):
+		return "set --resource or --disable-resource-parameter"
+	case r.mentions("scope"):
+		return "choose the scopes with --scope"
+	case r.mentions("audience"):
+		return "name the API with --authorize-param audience=URI"
+	case r.mentions("redirect"):
+		return "shape the redirect URI with --host, --callback-path or a port after the URL"
+	case r.code == "invalid_client_metadata":
+		return "change what is registered with --static-oauth-client-metadata"
+	case r.code == "invalid_client", r.code == "unauthorized_client":
+		return "give a client that it knows with --static-oauth-client-info"
+	}
+	return ""
+}
+
+func (r *refusal) mentions(word string) bool {
+	// "The resource owner denied the request" is how RFC 6749 describes access_denied.
+	return strings.Contains(r.code, word) || strings.Contains(strings.ReplaceAll(r.description, "resource owner", ""), word)
+}
+
+func (r *refusal) blamesResource() bool {
+	return r.code == "invalid_target" || strings.Contains(r.description, "aadsts9010010")
+}
+
+// outage is false for a refusal that came through the browser: asking again would open another tab.
+func (r *refusal) outage() bool {
+	return r.status >= 500 && r.status != http.StatusNotImplemented ||
 		r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout ||
 		r.status != 0 && r.code == "temporarily_unavailable"
-	return outage && target == auth.ErrUnavailable
+}
+
+// Is makes an outage match auth.ErrUnavailable.
+func (r *refusal) Is(target error) bool { return r.outage() && target == auth.ErrUnavailable }
+
+// endsGrant reports whether a refused refresh calls for a new sign-in. Servers word that in any
+// way, but a sign-in would not mend a wrong resource, or a gateway that is in the way.
+func (r *refusal) endsGrant() bool {
+	firm := r.status == http.StatusBadRequest || r.status == http.StatusUnauthorized || r.status/100 == 2 ||
+		r.code == "invalid_grant" || r.code == "invalid_client" || r.code == "unauthorized_client"
+	return firm && !r.blamesResource()
+}
+
+// firmRefusal returns the refusal behind err, unless that is an outage.
+func firmRefusal(err error) (*refusal, bool) {
+	r, ok := errors.AsType[*refusal](err)
+	return r, ok && !r.outage()
 }
 
 // refusedWith reports whether err is a firm refusal with one of these codes.
 func refusedWith(err error, codes ...string) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && !r.Is(auth.ErrUnavailable) && slices.Contains(codes, r.code)
+	r, ok := firmRefusal(err)
+	return ok && slices.Contains(codes, r.code)
 }
 
 // retryAfter is the pause that the server behind err asked for, within reason.
@@ -85,7 +110,3 @@ func retryAfter(err error) time.Duration {
 	}
 	return min(transport.RetryAfter(r.header), 5*time.Minute)
 }
-
-func unavailable(cause error) error { return fmt.Errorf("%w: %w", auth.ErrUnavailable, cause) }
-
-func noRemedy(format string, args ...any) error { return auth.Advice(fmt.Sprintf(format, args...)) }

@@ -1,109 +1,79 @@
 package oauth
 
-import (
-	"context"
-	"errors"
-	"net/http"
-	"strings"
-	"time"
+import "github.com/mcp-tether/mcp-tether/auth"
 
-	"github.com/mcp-tether/mcp-tether/auth"
-)
-
+// The remedies, cheapest first.
 const (
+	newNonce  auth.Remedy = "dpop-nonce"
 	refreshed auth.Remedy = "refresh"
 	signedIn  auth.Remedy = "sign-in"
 	steppedUp auth.Remedy = "step-up"
-	newNonce  auth.Remedy = "dpop-nonce"
 )
 
+// Limits for one request.
 const (
-	// The rejection of a token younger than this is not blamed on its age.
-	youngToken = 10 * time.Second
-	// Limits on step-ups, which each open a tab.
-	stepUpsPerRequest = 3
-	stepUpsPerScope   = 2
+	maxNonces = 3
+	// A refresh goes with and without scopes, and a token can be revoked while its request is under way.
+	maxRefreshes = 3
+	maxStepUps   = 3
 )
 
-// Refresh tries the cheapest remedy that the request has not had.
-func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
-	if s.outdone.Load() {
-		return "", auth.ErrNoRemedy
-	}
-	c := auth.ParseChallenge(rejection.Received)
-	_, rejected, _ := strings.Cut(rejection.Sent.Get("Authorization"), " ")
-	s.Observe(rejection.Received)
-	held := s.held.Load()
+// maxStepUpsPerScope limits the tabs that one process opens for a scope that is never granted.
+const maxStepUpsPerScope = 2
+
+// Why a rejection stands.
+const (
+	errNonceRefused    auth.Advice = "it refuses its own DPoP nonce"
+	errForbidden       auth.Advice = "the account may lack permission; to use another, run `mcp-tether logout URL` or add --account NAME"
+	errNewTokenRefused auth.Advice = "it refuses even a new token; check --scope, --resource and --use-id-token against what it expects"
+	errScopeNotGranted auth.Advice = "signing in did not grant it; once the account has that permission, run `mcp-tether logout URL` and try again"
+)
+
+// A situation is all that the choice of a remedy depends on.
+type situation struct {
+	// The rejection.
+	forbidden  bool // a 403, which a new token seldom mends
+	wantsNonce bool
+	wantsScope bool
+	invites    bool // the challenge names resource metadata
+	sentToken  bool
+
+	// What the request has already been resent with.
+	nonces, refreshes, signIns, stepUps int
+
+	replaced     bool // another call or process has got a new token
+	renewable    bool // false once a renewal has shown that a sign-in is needed
+	aged         bool // the token is old enough for that to be the cause
+	scopeAsked   bool // the wanted scope was asked for at the last sign-in
+	scopeStepUps int  // that this process has made for the wanted scope
+
+	needsPerson bool // the grant does
+	insist      bool // see Config.Insist
+}
+
+// chooseRemedy returns the cheapest remedy that may help, or why the rejection stands.
+func chooseRemedy(s situation) (auth.Remedy, error) {
 	switch {
-	case c.Problem == nonceNeeded && rejected != "":
-		if count(rejection.Tried, newNonce) > 2 {
-			return "", noRemedy("it refuses its own DPoP nonce")
-		}
+	case s.wantsNonce && s.sentToken && s.nonces >= maxNonces:
+		return "", errNonceRefused
+	case s.wantsNonce && s.sentToken:
 		return newNonce, nil
-	case held != nil && held.Tokens.replace(rejected):
+	case s.replaced:
 		return auth.Adopted, nil
-	case c.Problem == "insufficient_scope":
-		return s.stepUp(ctx, rejection, rejected, c)
+	case s.wantsScope && (s.stepUps >= maxStepUps || s.scopeAsked && (s.stepUps > 0 || s.scopeStepUps >= maxStepUpsPerScope)):
+		return "", errScopeNotGranted
+	case s.wantsScope:
+		return steppedUp, nil
+	case s.renewable && s.refreshes == 0:
+		return refreshed, nil
+	case s.renewable && !s.forbidden && (s.aged || s.needsPerson && s.refreshes < maxRefreshes):
+		return refreshed, nil // anything but the browser
+	case s.forbidden && s.sentToken:
+		return "", errForbidden
+	case s.forbidden && s.needsPerson && !s.invites && !s.insist:
+		return "", auth.ErrNoRemedy // a firewall's 403 must open no tab
+	case s.signIns > 0:
+		return "", errNewTokenRefused
 	}
-
-	unauthorized := rejection.Status != http.StatusForbidden
-	aged := held != nil && (held.Tokens.due() || time.Since(held.Tokens.Issued) > youngToken)
-	if count(rejection.Tried, refreshed) == 0 || unauthorized && aged {
-		if remedy, err := s.renew(ctx, rejected, c); !errors.Is(err, errSignInNeeded) {
-			return remedy, err
-		}
-	}
-	if s.adopt(rejected) {
-		return auth.Adopted, nil
-	}
-	switch {
-	case !unauthorized && rejected != "":
-		return "", noRemedy("the account may lack permission; to use another, run `mcp-tether logout URL`")
-	case !unauthorized && needsPerson(s.grant) && !s.config.Insist:
-		return "", auth.ErrNoRemedy
-	case count(rejection.Tried, signedIn) > 0:
-		err := noRemedy("it refuses even a new token; check --scope, --resource and --use-id-token against what it expects")
-		s.tabPause.start(tabPauseLength, err)
-		return "", err
-	}
-	return s.signIn(ctx, need{
-		rejected: rejected, challenge: c, remedy: signedIn, unattended: rejection.Unattended, unasked: !unauthorized && s.config.Insist,
-	})
-}
-
-// stepUp asks for more scopes, unless that has already failed to help.
-func (s *Source) stepUp(ctx context.Context, rejection auth.Rejection, rejected string, c auth.Challenge) (auth.Remedy, error) {
-	if s.adopt(rejected) {
-		return auth.Adopted, nil
-	}
-	held, tries := s.held.Load(), count(rejection.Tried, steppedUp)
-	asked := held != nil && includes(held.Scopes, c.Scopes)
-	s.mu.Lock()
-	spent := s.stepUps[strings.Join(c.Scopes, " ")] >= stepUpsPerScope
-	s.mu.Unlock()
-	if tries >= stepUpsPerRequest || asked && (tries > 0 || spent) {
-		return "", noRemedy("it needs the scope %q, which signing in did not grant; once the account has that permission, "+
-			"run `mcp-tether logout URL` and try again", excerpt(strings.Join(c.Scopes, " ")))
-	}
-	return s.signIn(ctx, need{rejected: rejected, challenge: c, remedy: steppedUp, unattended: rejection.Unattended})
-}
-
-// adopt takes up a token that another process has stored in place of rejected.
-func (s *Source) adopt(rejected string) bool {
-	r, err := s.store.peek()
-	stored := r.current()
-	if err != nil || !stored.Tokens.replace(rejected) {
-		return false
-	}
-	s.hold(stored)
-	return true
-}
-
-func count(tried []auth.Remedy, remedy auth.Remedy) (n int) {
-	for _, each := range tried {
-		if each == remedy {
-			n++
-		}
-	}
-	return n
+	return signedIn, nil
 }

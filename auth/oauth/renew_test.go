@@ -82,25 +82,105 @@ func TestOutageKeepsTheGrant(t *testing.T) {
 	}
 	offline.Store(false)
 	w.intercept("/token", 1, func(rw http.ResponseWriter, r *http.Request) {
-		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_request", "error_description": "bad token " + r.Form.Get("refresh_token")})
+		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_target", "error_description": "bad token " + r.Form.Get("refresh_token")[:15]})
 	})
-	w.fails(source, "invalid_request", "bad token [secret]")
+	w.fails(source, "invalid_target", "bad token [redacted])", "--resource")
 	w.succeeds(source)
 	w.counted(1, 1)
 }
 
-func TestOnlyThreeErrorsMeanSignInAgain(t *testing.T) {
-	for _, code := range []string{"invalid_grant", "invalid_client", "unauthorized_client"} {
+func TestAnyFirmRefusalOfARefreshMeansSignInAgain(t *testing.T) {
+	for _, answer := range []http.HandlerFunc{
+		replying(http.StatusBadRequest, object{"error": "invalid_grant"}),
+		replying(http.StatusBadRequest, object{"error": "invalid_request"}),
+		replying(http.StatusBadRequest, object{"error": object{"code": 7}}),
+		replying(http.StatusUnauthorized, object{"error": "invalid_client"}),
+		replying(http.StatusForbidden, object{"error": "invalid_grant"}),
+		replying(http.StatusOK, object{"error": "bad_refresh_token"}),
+		replying(http.StatusOK, nil),
+		func(rw http.ResponseWriter, _ *http.Request) {
+			http.Error(rw, "<html>No</html>", http.StatusUnauthorized)
+		},
+	} {
 		w := newWorld(t)
 		source := w.succeeds(w.process())
 		w.Expire()
-		w.intercept("/token", 1, replying(http.StatusBadRequest, object{"error": code}))
+		w.intercept("/token", 1, answer)
 		w.succeeds(source)
 		w.counted(2, 0)
 	}
 }
 
-func TestOnlyTheTokenThatFailedIsDeleted(t *testing.T) {
+func noBrowser(c *Config) { c.OpenBrowser = func(string) error { return errors.New("no display") } }
+
+func TestRefusedGrantIsKeptUntilANewOneIsStored(t *testing.T) {
+	w := newWorld(t)
+	w.succeeds(w.process())
+	source := w.process(noBrowser)
+	w.Expire()
+	w.intercept("/token", 1, replying(http.StatusBadRequest, nil))
+	w.fails(source, "mcp-tether login")
+	w.equal("ended", Inspect(w.dir)[0].Ended, true)
+	w.succeeds(source)
+	w.equal("ended", Inspect(w.dir)[0].Ended, false)
+	w.counted(1, 1)
+}
+
+func TestRejectedTokenWithoutRefreshHasEnded(t *testing.T) {
+	w := newWorld(t)
+	w.With(func(s *issuer) { s.TokenReply["refresh_token"] = nil })
+	w.succeeds(w.process())
+	w.Expire()
+	w.fails(w.process(noBrowser), "mcp-tether login")
+	w.equal("ended", Inspect(w.dir)[0].Ended, true)
+}
+
+func TestGoodRefreshTokenComesBeforeTheBrowser(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	guarded, revocations := w.handler, maxRefreshes
+	w.handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/mcp" && revocations > 0 {
+			revocations--
+			w.Expire()
+		}
+		guarded.ServeHTTP(rw, r)
+	})
+	w.succeeds(source)
+	w.counted(1, maxRefreshes)
+}
+
+func TestRefreshNamesTheScopesOnlyWhereThatIsNeeded(t *testing.T) {
+	for name, withoutScope := range map[string]http.HandlerFunc{
+		"a useless token": replying(http.StatusOK, object{"access_token": "for another audience"}),
+		"a refusal":       replying(http.StatusBadRequest, object{"error": "invalid_request", "error_description": "AADSTS90009"}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.With(func(s *issuer) { s.Challenge = `scope="read"` })
+			w.succeeds(w.process())
+			wanted, misses := "read", 0
+			w.With(func(s *issuer) {
+				s.Intercept = func(rw http.ResponseWriter, r *http.Request) bool {
+					miss := r.Form.Has("refresh_token") && r.Form.Get("scope") != wanted
+					if miss {
+						misses++
+						withoutScope(rw, r)
+					}
+					return miss
+				}
+			})
+			for _, wanted = range []string{"read", "read", "", ""} {
+				w.Expire()
+				w.succeeds(w.process())
+			}
+			w.equal("refreshes of the wrong kind", misses, 2)
+			w.counted(1, 4)
+		})
+	}
+}
+
+func TestOnlyTheTokenThatFailedIsEnded(t *testing.T) {
 	w := newWorld(t)
 	source := w.succeeds(w.process())
 	w.Expire()
@@ -109,12 +189,13 @@ func TestOnlyTheTokenThatFailedIsDeleted(t *testing.T) {
 		r, _ := source.store.peek()
 		a := r.current()
 		a.Tokens.Access, a.Tokens.Refresh = "newer", "newer"
-		r.Accounts[r.Current] = a
+		r.Logins[r.Current] = a
 		source.store.save(r)
 		oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_grant"})
 	})
-	_, err := source.renew(t.Context(), source.held.Load().Tokens.Access, auth.Challenge{})
+	_, err := source.renewer.renew(t.Context(), need{rejected: source.cache.get().Tokens.Access})
 	w.equal("error", err, errSignInNeeded)
+	w.omits(w.stored(), "ended")
 	w.says(w.stored(), `"refresh":"newer"`)
 }
 
@@ -257,7 +338,6 @@ func TestMovedTokenEndpointKeepsTheGrant(t *testing.T) {
 	w.counted(1, 1)
 }
 
-// x/oauth2 reads text/plain as a form, and refuses a lifetime that is not a whole number.
 func TestLooseTokenRepliesAreUnderstood(t *testing.T) {
 	for _, lifetime := range []any{3599.9, "3599.9", "3600"} {
 		w := newWorld(t)
@@ -272,6 +352,11 @@ func TestLooseTokenRepliesAreUnderstood(t *testing.T) {
 	source := w.succeeds(w.process())
 	w.With(func(s *issuer) { s.Access = map[string]string{"plain": ""} })
 	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write([]byte(`{"access_token":"plain"}`)) })
+	w.succeeds(source)
+	w.With(func(s *issuer) { s.Access = map[string]string{"a form": ""} })
+	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {
+		_, _ = rw.Write([]byte("access_token=a+form&expires_in=60"))
+	})
 	w.succeeds(source)
 	w.Expire()
 	w.intercept("/token", 1, func(rw http.ResponseWriter, _ *http.Request) {

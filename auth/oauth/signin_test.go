@@ -1,19 +1,20 @@
 package oauth
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 )
 
 func TestCopiesShareOneTab(t *testing.T) {
@@ -62,32 +63,20 @@ func TestOneDenialAnswersForAllCopies(t *testing.T) {
 	w.equal("further tabs", len(w.tabs), 0)
 }
 
-func TestWaitingCallsCarryTheAddressAndTheSignInGoesOn(t *testing.T) {
+func TestWithoutABrowserCallsFailAtOnceAndTheSignInGoesOn(t *testing.T) {
 	w := newWorld(t)
-	noBrowser := func(c *Config) {
-		c.OpenBrowser = func(address string) error {
-			w.tabs <- address
-			return errors.New("no display")
-		}
-	}
-	var address string
 	copies := []*Source{w.process(noBrowser), w.process(noBrowser)}
-	for _, source := range copies {
-		ctx, cancel := context.WithCancel(t.Context())
-		go func() {
-			w.until(source.SigningIn)
-			if address == "" {
-				address = <-w.tabs
-			}
-			cancel()
-		}()
-		_, err := w.call(ctx, source)
-		w.says(fmt.Sprint(err), " "+address+" ")
+	var address string
+	for _, source := range append(copies, copies...) {
+		_, err := w.call(t.Context(), source) // with no deadline
+		address = regexp.MustCompile(`https://\S+/authorize\S+`).FindString(w.output.String())
+		w.says(fmt.Sprint(err), "mcp-tether login", " "+address+" ")
+		w.equal("worth waiting for", errors.Is(err, auth.ErrUnavailable), false)
 	}
-	w.until(func() bool { return strings.Contains(w.output.String(), "set BROWSER") })
-	w.says(w.output.String(), address, "no display")
+	w.says(w.output.String(), "set BROWSER", "no display")
 	w.visit(address)
 	for _, source := range copies {
+		w.until(func() bool { return !source.SigningIn() })
 		w.succeeds(source)
 	}
 	w.counted(1, 0)
@@ -181,7 +170,7 @@ func TestStepUpsAreCapped(t *testing.T) {
 	for range 5 {
 		w.fails(source, `"admin"`)
 	}
-	w.counted(1+stepUpsPerScope, 0)
+	w.counted(1+maxStepUpsPerScope, 0)
 }
 
 func TestPlainForbiddenRefreshesButOpensNoTab(t *testing.T) {
@@ -287,11 +276,154 @@ func TestInvalidClientRegistersAgain(t *testing.T) {
 	w.equal("registrations after a refused refresh", len(w.Seen("/register")), 3)
 }
 
-func TestCodeIsKeptThroughAnOutage(t *testing.T) {
+func TestCodeIsKeptWhileThereIsNoConnection(t *testing.T) {
+	w := newWorld(t)
+	refusals := 1
+	w.offline = func(r *http.Request) bool {
+		if r.URL.Path == "/token" {
+			refusals--
+		}
+		return r.URL.Path == "/token" && refusals >= 0
+	}
+	w.succeeds(w.process())
+	w.counted(1, 0)
+}
+
+// sentOnce checks that no code came to the token endpoint twice, and that one tab served all.
+func (w *world) sentOnce(codes int) {
+	w.t.Helper()
+	var sent []string
+	for _, request := range w.Seen("/token") {
+		if request.Form.Has("code") {
+			sent = append(sent, request.Form.Get("code"))
+		}
+	}
+	w.equal("codes sent, different ones and tabs", []int{len(sent), len(union(sent)), len(w.tabs)}, []int{codes, codes, 1})
+}
+
+func TestOutageOfTheTokenEndpointGetsOneNewCode(t *testing.T) {
 	w := newWorld(t)
 	w.intercept("/token", 1, replying(http.StatusServiceUnavailable, nil))
 	w.succeeds(w.process())
-	w.counted(1, 0)
+	w.sentOnce(2)
+
+	w = newWorld(t)
+	w.intercept("/token", always, replying(http.StatusServiceUnavailable, nil))
+	w.fails(w.process(), "HTTP 503")
+	w.sentOnce(2)
+}
+
+func TestReplyWithoutATokenIsFinal(t *testing.T) {
+	for _, body := range []string{`{"ok":true,"authed_user":{"access_token":"x"}}`, `{"ok":false,"error":"invalid_code"}`, "<html>", ""} {
+		w := newWorld(t)
+		w.intercept("/token", always, func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, body) })
+		w.equal("worth waiting for", errors.Is(w.failure(w.process(), "access_token"), auth.ErrUnavailable), false)
+		w.sentOnce(1)
+	}
+}
+
+func TestSecretOfAPublicClientIsSentInTheWayThatWorks(t *testing.T) {
+	for tries, wanted := range []string{"post hush, basic ", "post , basic hush", "post , basic "} {
+		for _, named := range []any{nil, noSecret} {
+			w := newWorld(t)
+			w.With(func(s *issuer) {
+				s.Intercept = func(rw http.ResponseWriter, r *http.Request) bool {
+					switch _, password, _ := r.BasicAuth(); {
+					case r.URL.Path == "/register":
+						oauthtest.Reply(rw, http.StatusOK, object{"client_id": "fixed", "client_secret": "hush", "token_endpoint_auth_method": named})
+					case r.URL.Path == "/token" && "post "+r.Form.Get("client_secret")+", basic "+password != wanted:
+						oauthtest.Reply(rw, http.StatusUnauthorized, nil)
+					default:
+						return false
+					}
+					return true
+				}
+			})
+			w.succeeds(w.process())
+			w.Expire()
+			w.succeeds(w.process())
+			w.sentOnce(tries + 1)
+			w.counted(tries+1, 1)
+		}
+	}
+}
+
+func TestFailureNamesTheFlagThatCouldHelp(t *testing.T) {
+	for flag, response := range map[string]url.Values{
+		"--scope (it lists: mcp)":      {"error": {"access_denied"}, "error_description": {"The resource owner denied the request"}},
+		"--scope":                      {"error": {"invalid_request"}, "error_description": {"Missing required parameter: scope"}},
+		"--disable-resource-parameter": {"error": {"invalid_request"}, "error_description": {"AADSTS9010010: no match"}},
+		"--authorize-param audience=":  {"error": {"access_denied"}, "error_description": {"No audience parameter was provided"}},
+		"--static-oauth-client-info":   {"error": {"unauthorized_client"}},
+		"--callback-path":              {"error": {"redirect_uri_mismatch"}},
+	} {
+		w := newWorld(t)
+		w.With(func(s *issuer) { s.Metadata["scopes_supported"] = []string{"mcp"} })
+		w.intercept("/authorize", always, sendingBack(response))
+		w.fails(w.process(), flag)
+	}
+}
+
+func TestAccountsAreApartAndThePersonChooses(t *testing.T) {
+	w := newWorld(t)
+	w.succeeds(w.process())
+	w.equal("prompt without an account", w.last("/authorize").Form["prompt"], "[]")
+	for _, name := range []string{"work", "Work", "../..", "work", ""} {
+		w.succeeds(w.process(func(c *Config) { c.Account = name }))
+	}
+	w.equal("prompt", w.last("/authorize").Form["prompt"], "[select_account]")
+	w.counted(4, 0)
+	w.equal("stored", w.process().AllStored(), "[{ me} {../.. me} {Work me} {work me}]")
+}
+
+func TestAccountChooserFollowsWhatTheIssuerTakes(t *testing.T) {
+	for _, c := range []struct {
+		listed   []string
+		refusals int
+		want     string
+	}{
+		{nil, 0, "select_account consent"},
+		{[]string{"login", "consent"}, 0, "login consent"},
+		{nil, 1, "login consent"},
+		{nil, 2, "consent"},
+	} {
+		w := newWorld(t)
+		w.With(func(s *issuer) {
+			s.Challenge, s.Metadata["prompt_values_supported"] = `scope="offline_access"`, c.listed
+		})
+		w.intercept("/authorize", c.refusals, sendingBack(url.Values{"error": {"invalid_request"}}))
+		w.succeeds(w.process(func(c *Config) { c.Account = "work" }))
+		w.equal("prompt", w.last("/authorize").Form.Get("prompt"), c.want)
+		w.sentOnce(1)
+	}
+}
+
+func TestKeyInThePathStaysOutOfTheLog(t *testing.T) {
+	w := newWorld(t)
+	const key = "madeUp/K7MbPxRfiCYzQ81"
+	source := w.process(noBrowser, func(c *Config) { c.Server.Path = "/" + key + "/mcp" })
+	_, err := source.Refresh(t.Context(), auth.Rejection{Status: http.StatusUnauthorized})
+	w.omits(fmt.Sprint(err)+w.output.String(), "K7MbPxRf")
+	w.says(w.visit(regexp.MustCompile(`http://\S+`).FindString(fmt.Sprint(err))), "Signed in")
+	w.says(w.last("/authorize").Form.Get("resource"), key)
+}
+
+func TestChallengeIsFollowedWhereverAGatewayPutsIt(t *testing.T) {
+	for status, name := range map[int]string{302: "WWW-Authenticate", 401: "x-amzn-remapped-www-authenticate", 403: "WWW-Authenticate"} {
+		w := newWorld(t)
+		guarded := w.handler
+		w.handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/mcp" || r.Header.Get("Authorization") != "" {
+				guarded.ServeHTTP(rw, r)
+				return
+			}
+			rw.Header().Set(name, `Gate resource_metadata="`+origin+`/about"`)
+			rw.WriteHeader(status)
+		})
+		w.intercept("/about", always, replying(http.StatusOK, object{"resource": endpoint, "scopes_supported": []string{"gated"}}))
+		w.succeeds(w.process())
+		w.equal("scope", w.last("/authorize").Form.Get("scope"), "gated")
+	}
 }
 
 func occupy(t *testing.T, port int) (bound int, release func()) {
@@ -428,8 +560,8 @@ func TestLoginReplacesAGrantThatIsRefusedWithoutAKnownCode(t *testing.T) {
 	w := newWorld(t)
 	source := w.succeeds(w.process())
 	w.Expire()
-	w.intercept("/token", 2, replying(http.StatusBadRequest, object{"detail": "no such token"}))
-	w.fails(source, "mcp-tether login")
+	w.intercept("/token", 2, replying(http.StatusForbidden, object{"detail": "no such token"}))
+	w.fails(source, "no such token", "mcp-tether login")
 	w.succeeds(w.process(insist))
 	w.succeeds(source)
 	w.counted(2, 0)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,54 +13,71 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
-// SignOut deletes the stored sign-in of an identity, and asks its authorization servers to revoke
-// the tokens (RFC 7009). unrevoked says why some may stay valid. err means that a file remains.
-func (s *Source) SignOut(ctx context.Context, identity string) (unrevoked, err error) {
-	stored := newStore(s.config.Dir, identity, s.config.Log)
-	unlock, err := stored.lock(ctx)
-	if err != nil {
+// A Stored names one sign-in to a server, as Config does.
+type Stored struct{ Account, Identity string }
+
+// AllStored lists the server's sign-ins under every account and identity, whatever their condition.
+func (s *Source) AllStored() (all []Stored) {
+	for _, dir := range s.serverDir.Accounts() {
+		for _, identity := range identities(dir) {
+			all = append(all, Stored{dir.AccountName(), identity})
+		}
+	}
+	return all
+}
+
+// SignOut deletes a stored sign-in, and asks its authorization servers to revoke the tokens
+// (RFC 7009). unrevoked says why some may stay valid. err means that a file remains.
+func (s *Source) SignOut(ctx context.Context, which Stored) (unrevoked, err error) {
+	store := newStore(s.serverDir.Account(which.Account), which.Identity, s.config)
+	store.takesOver = true
+	if _, err := store.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer unlock()
-	r, unrevoked := stored.read()
+	defer store.unlock()
+	r, unrevoked := store.read()
 	if errors.Is(unrevoked, state.ErrNewer) {
 		return nil, unrevoked
 	}
 	if unrevoked != nil {
 		unrevoked = errors.New("the stored sign-in could not be read")
 	}
-	for _, location := range slices.Sorted(maps.Keys(r.Accounts)) {
-		unrevoked = cmp.Or(s.revoke(ctx, r.Accounts[location]), unrevoked)
+	for _, location := range slices.Sorted(maps.Keys(r.Logins)) {
+		unrevoked = cmp.Or(requester{s.config}.revoke(ctx, r.Logins[location]), unrevoked)
 	}
 	if r.keyID != "" {
 		_ = keychain.Delete(r.keyID) // without the file, the key opens nothing
 	}
 	// A file set aside as damaged holds tokens too, and so does a write that was killed half-way.
-	entries, err := os.ReadDir(s.config.Dir)
+	entries, err := store.dir.List()
 	for _, entry := range entries {
-		if strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), stored.file()) {
-			err = errors.Join(err, os.Remove(stored.dir.Path(entry.Name())))
+		if strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), store.file()) {
+			err = errors.Join(err, store.dir.Remove(entry.Name()))
 		}
 	}
 	return unrevoked, err
 }
 
-func (s *Source) revoke(ctx context.Context, a account) error {
-	if a.Tokens.Access == "" {
+func (r requester) revoke(ctx context.Context, l login) error {
+	if l.Tokens.Access == "" {
 		return nil
 	}
-	if a.Provider.RevocationEndpoint == "" {
-		return fmt.Errorf("%s offers no revocation", originOf(a.Provider.Issuer))
+	if l.Provider.RevocationEndpoint == "" {
+		return fmt.Errorf("%s offers no revocation", originOf(l.Provider.Issuer))
 	}
 	ask := func(kind, token string) error {
-		return s.postForm(ctx, a, a.Provider.RevocationEndpoint, map[string]string{"token": token, "token_type_hint": kind}, nil)
+		_, err := r.postForm(ctx, l, l.Provider.RevocationEndpoint, map[string]string{"token": token, "token_type_hint": kind})
+		if errors.Is(err, errNotJSON) { // success has no body
+			return nil
+		}
+		return err
 	}
-	if a.Tokens.Refresh == "" {
-		return ask("access_token", a.Tokens.Access)
+	if l.Tokens.Refresh == "" {
+		return ask("access_token", l.Tokens.Access)
 	}
-	err := ask("refresh_token", a.Tokens.Refresh)
+	err := ask("refresh_token", l.Tokens.Refresh)
 	if err == nil {
-		_ = ask("access_token", a.Tokens.Access) // servers that issue JWTs cannot, and the grant is gone
+		_ = ask("access_token", l.Tokens.Access) // servers that issue JWTs cannot, and the grant is gone
 	}
 	return err
 }

@@ -4,158 +4,178 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
-	"sync"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/internal/flight"
+	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
-const (
-	// A request whose token is still good waits this long for an early renewal.
-	earlyRenewalWait = 2 * time.Second
-	// One whose token has expired waits this long. The renewal goes on, and the caller's patience
-	// decides whether to come back for it.
-	lateRenewalWait = 5 * time.Second
-	// After an early renewal fails, requests go on with the old token for this long.
-	earlyRenewalPause = 10 * time.Second
-)
+// The rejection of a token younger than this is not blamed on its age.
+const youngToken = 10 * time.Second
 
 // A Source gets, stores and renews the OAuth tokens for one server and identity.
 type Source struct {
-	config  Config
-	grant   grant
-	store   *store
-	flights *flight.Group[auth.Remedy]
-	pasted  func() <-chan string
+	config     *Config
+	serverDir  state.Dir
+	store      *store
+	cache      *cache
+	renewer    *renewer
+	authorizer *authorizer
+	person     *person
+	flights    *flight.Group[auth.Remedy]
 
-	firstUse sync.Once
-	held     atomic.Pointer[account] // whose token is sent; nil for none
-	nonce    atomic.Value            // the server's DPoP nonce, a string
-	outdone  atomic.Bool             // an earlier source sets the Authorization header
-	awaiting atomic.Bool             // a person's sign-in, here or in another process
-
-	renewalPause pause // asked for by the token endpoint
-	earlyPause   pause
-	tabPause     pause
-
-	mu      sync.Mutex // guards the fields below
-	prompt  string     // tells how to finish this process's sign-in
-	stepUps map[string]int
+	nonce      atomic.Pointer[string] // the server's, for DPoP
+	overridden atomic.Bool            // an earlier source sets the Authorization header
 }
 
 // New checks config. It makes no request and does not read the store.
 func New(config Config) (*Source, error) {
-	if err := config.check(); err != nil {
+	if err := cmp.Or(config.setDefaults(), config.check()); err != nil {
 		return nil, err
 	}
-	chosen, err := config.chooseGrant()
-	if err != nil {
-		return nil, err
-	}
-	config.Transport = cmp.Or(config.Transport, http.DefaultTransport)
-	config.Prompts = cmp.Or(config.Prompts, io.Discard)
-	config.SignInTimeout = cmp.Or(config.SignInTimeout, DefaultSignInTimeout)
-	return &Source{
-		config:  config,
-		grant:   chosen,
-		store:   newStore(config.Dir, config.Identity, config.Log),
-		flights: flight.NewGroup[auth.Remedy](),
-		pasted:  sync.OnceValue(func() <-chan string { return readLines(config.Keyboard) }),
-		stepUps: map[string]int{},
-	}, nil
+	s := &Source{config: &config, serverDir: state.Dir(config.StateDir).Server(config.Server.String()), flights: flight.NewGroup[auth.Remedy]()}
+	dir, requests := s.serverDir.Account(config.Account), requester{&config}
+	s.store, s.person = newStore(dir, config.Identity, &config), newPerson(&config, dir)
+	s.cache = &cache{store: s.store}
+	s.renewer = &renewer{requester: requests, store: s.store, cache: s.cache, flights: s.flights}
+	s.authorizer = &authorizer{requester: requests, store: s.store, cache: s.cache, flights: s.flights, person: s.person, stepUps: map[string]int{}}
+	return s, nil
 }
 
 // Authorize adds the token, if there is one, and renews it ahead of its expiry. It leaves alone
 // a request that already has an Authorization header.
 func (s *Source) Authorize(request *http.Request) error {
-	outdone := request.Header.Get("Authorization") != ""
-	s.outdone.Store(outdone)
-	if outdone {
+	overridden := request.Header.Get("Authorization") != ""
+	s.overridden.Store(overridden)
+	if overridden {
 		return nil
 	}
-	s.firstUse.Do(func() {
-		// A failure matters only if the server wants a token, and then Refresh reports it.
-		if r, err := s.store.peek(); err == nil {
-			s.hold(r.current())
-		}
-	})
-	if held := s.held.Load(); held != nil && held.Tokens.due() {
-		if err := s.renewEarly(request.Context(), held); err != nil {
+	if held := s.cache.get(); held != nil && held.Tokens.due() {
+		if err := s.renewer.renewDue(request.Context(), held); err != nil {
 			return err
 		}
 	}
-	held := s.held.Load()
-	switch {
+	switch held := s.cache.get(); {
 	case held == nil:
-		return nil
 	case held.Tokens.Bound && held.ProofKey != nil:
-		nonce, _ := s.nonce.Load().(string)
+		var nonce string
+		if latest := s.nonce.Load(); latest != nil {
+			nonce = *latest
+		}
 		request.Header.Set("Authorization", "DPoP "+held.Tokens.Access)
 		return held.ProofKey.prove(request, held.Tokens.Access, nonce)
+	default:
+		request.Header.Set("Authorization", "Bearer "+held.Tokens.bearer())
 	}
-	request.Header.Set("Authorization", "Bearer "+held.Tokens.bearer())
 	return nil
 }
 
 // Observe keeps the DPoP nonce that the server wants in the next proof.
 func (s *Source) Observe(received http.Header) {
 	if nonce := received[nonceHeader]; len(nonce) > 0 {
-		s.nonce.Store(nonce[0])
+		s.nonce.Store(new(nonce[0]))
 	}
 }
 
-func (s *Source) hold(a account) {
-	if a.Tokens.Access == "" {
-		s.held.Store(nil)
-	} else {
-		s.held.Store(&a)
+// Refresh applies the cheapest remedy that may help.
+func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
+	if s.overridden.Load() {
+		return "", auth.ErrNoRemedy
 	}
-}
+	s.Observe(rejection.Received)
+	n := need{challenge: auth.ParseChallenge(rejection.Received), unattended: rejection.Unattended}
+	_, n.rejected, _ = strings.Cut(rejection.Sent.Get("Authorization"), " ")
+	n.neverAccepted = slices.Contains(rejection.Tried, refreshed) || slices.Contains(rejection.Tried, auth.Adopted)
 
-// renewEarly never lets an expired token go out: some servers report that only inside a tool result.
-func (s *Source) renewEarly(ctx context.Context, held *account) error {
-	wait := earlyRenewalWait
-	switch expired := held.Tokens.expired(); {
-	case expired && s.config.AtTerminal:
-		wait = lockPatience // the command would end, and lose the answer
-	case expired:
-		wait = lateRenewalWait
-	case s.earlyPause.err() != nil:
-		return nil
+	now := s.situation(rejection, n)
+	remedy, err := chooseRemedy(now)
+	if remedy == refreshed {
+		if remedy, err = s.renewer.renew(ctx, n); !errors.Is(err, errSignInNeeded) {
+			return remedy, err
+		}
+		now.renewable, now.replaced = false, s.cache.adopt(n.rejected)
+		remedy, err = chooseRemedy(now)
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	_, err := s.renew(ctx, "", auth.Challenge{})
 	switch {
-	case err == nil:
-	case !held.Tokens.expired():
-		s.earlyPause.start(earlyRenewalPause, err)
-	case errors.Is(err, errSignInNeeded):
-		s.held.CompareAndSwap(held, nil) // the server's challenge starts the sign-in
-	default:
-		return err
+	case remedy == signedIn || remedy == steppedUp:
+		n.remedy, n.unasked = remedy, now.forbidden && now.insist
+		return s.authorizer.signIn(ctx, n)
+	case errors.Is(err, errNewTokenRefused):
+		return "", s.person.leaveInPeace(err)
+	case errors.Is(err, errScopeNotGranted):
+		return "", noRemedy("it needs the scope %q, and %v", excerpt(strings.Join(n.challenge.Scopes, " ")), err)
 	}
-	return nil
+	return remedy, err
+}
+
+func (s *Source) situation(rejection auth.Rejection, n need) situation {
+	tried := map[auth.Remedy]int{}
+	for _, remedy := range rejection.Tried {
+		tried[remedy]++
+	}
+	replaced := s.cache.adopt(n.rejected)
+	held := s.cache.get()
+	return situation{
+		forbidden:  rejection.Status == http.StatusForbidden,
+		wantsNonce: n.challenge.Problem == nonceNeeded,
+		wantsScope: n.challenge.Problem == "insufficient_scope",
+		invites:    n.challenge.ResourceMetadata != "",
+		sentToken:  n.rejected != "",
+
+		nonces: tried[newNonce], refreshes: tried[refreshed], signIns: tried[signedIn], stepUps: tried[steppedUp],
+
+		replaced:     replaced,
+		renewable:    true,
+		aged:         held != nil && (held.Tokens.due() || time.Since(held.Tokens.Issued) > youngToken),
+		scopeAsked:   held != nil && includes(held.Scopes, n.challenge.Scopes),
+		scopeStepUps: s.authorizer.stepUpsFor(n.challenge.Scopes),
+
+		needsPerson: s.config.Grant.needsPerson(),
+		insist:      s.config.Insist,
+	}
+}
+
+// SignIn gets a token without waiting for the server to ask for one, unless there is one already.
+func (s *Source) SignIn(ctx context.Context) error {
+	if s.overridden.Load() {
+		return ErrNotOffered
+	}
+	_, err := s.renewer.renew(ctx, need{})
+	if errors.Is(err, errSignInNeeded) {
+		_, err = s.authorizer.signIn(ctx, need{remedy: signedIn, unasked: true})
+	}
+	return err
 }
 
 // SigningIn reports whether this process waits for a person's sign-in, its own or another's.
-func (s *Source) SigningIn() bool { return s.awaiting.Load() }
+func (s *Source) SigningIn() bool {
+	_, waiting := s.person.notices.pending()
+	return waiting
+}
 
-// Close abandons a sign-in, but gives a token exchange under way a moment to be saved.
+// Close abandons a sign-in. It gives a token exchange under way a moment to be saved, and a token
+// that could not be saved a last try.
 func (s *Source) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), exchangeGrace+time.Second/2)
+	defer cancel()
 	closed := make(chan struct{})
 	go func() {
+		defer close(closed)
 		s.flights.Close()
-		close(closed)
+		s.store.flush(ctx, true)
 	}()
 	select {
 	case <-closed:
 		return nil
-	case <-time.After(exchangeGrace + time.Second/2):
+	case <-ctx.Done():
 		return errors.New("the token store or the keychain is still busy")
 	}
 }
+
+func noRemedy(format string, args ...any) error { return auth.Advice(fmt.Sprintf(format, args...)) }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -19,32 +18,14 @@ const (
 	storeVersion = 1
 	storePrefix  = "oauth-"
 	storeSuffix  = ".json"
-	// lockPatience outlasts a holder whose requests all time out.
-	lockPatience = 3 * exchangeTimeout
+
+	storePoll = 20 * time.Millisecond
+	// lockTimeout outlasts a holder whose requests all time out.
+	lockTimeout = 3 * exchangeTimeout
+	// While the file holds a spent refresh token, the lock keeps other processes from sending it,
+	// which would end the grant. They cannot be kept waiting for ever.
+	keepLockUnsaved = 30 * time.Second
 )
-
-// An account is what one authorization server has given to one identity. It holds all that a
-// refresh needs, so that a start makes no discovery request.
-type account struct {
-	Provider         provider     `json:"provider"`
-	ResourceMetadata string       `json:"resource_metadata,omitempty"`
-	Resource         string       `json:"resource,omitempty"`
-	Scopes           []string     `json:"scopes,omitempty"` // as asked for
-	Client           registration `json:"client"`
-	ProofKey         *proofKey    `json:"dpop_key,omitempty"`
-	Tokens           tokens       `json:"tokens,omitzero"`
-	Repeatable       bool         `json:"repeatable,omitempty"` // the grant needs no person
-}
-
-// A record is all that is kept for one server and identity. Accounts are keyed by discovery.location.
-type record struct {
-	Revision int                `json:"revision"`
-	Current  string             `json:"current"`
-	Accounts map[string]account `json:"accounts"`
-	keyID    string             // names the key in the OS keychain that seals the record, if any
-}
-
-func (r *record) current() account { return r.Accounts[r.Current] }
 
 // A storeFile holds a record in the clear or sealed.
 type storeFile struct {
@@ -53,19 +34,36 @@ type storeFile struct {
 	Sealed []byte  `json:"sealed,omitempty"`
 }
 
-// A store shares one record between processes. Where it cannot write, it keeps the record in memory.
+// A store shares one record between processes. What it cannot write it keeps in memory, and
+// writes as soon as it can.
 type store struct {
-	dir      state.Dir
-	name     string
-	log      zerolog.Logger
-	sealer   sealer
-	turn     chan struct{} // the lock within this process, which works where the OS lock does not
-	unsaved  atomic.Pointer[record]
+	dir       state.Dir
+	name      string
+	log       zerolog.Logger
+	takesOver bool // the lock of a suspended process
+	sealer    sealer
+	write     func(storeFile) error
+
+	lastRead atomic.Pointer[record] // stands in for a disk that hangs
+	unsaved  atomic.Pointer[unsavedRecord]
 	warnOnce sync.Once
+
+	mutex   chan struct{} // the lock within this process; it guards the fields below
+	release func()        // of the file's lock, while that is held
+	retry   *time.Timer
+	closed  bool
 }
 
-func newStore(dir, identity string, log zerolog.Logger) *store {
-	return &store{dir: state.Dir(dir), name: storePrefix + identity, log: log, turn: make(chan struct{}, 1)}
+type unsavedRecord struct {
+	record
+	since    time.Time
+	replaces bool // a file that was there
+}
+
+func newStore(dir state.Dir, identity string, config *Config) *store {
+	s := &store{dir: dir, name: storePrefix + identity, log: config.Log, takesOver: config.AtTerminal, mutex: make(chan struct{}, 1)}
+	s.write = func(file storeFile) error { return dir.Save(s.file(), storeVersion, file) }
+	return s
 }
 
 func (s *store) file() string { return s.name + storeSuffix }
@@ -74,114 +72,166 @@ func (s *store) file() string { return s.name + storeSuffix }
 func (s *store) peek() (record, error) {
 	r, err := s.read()
 	if errors.Is(err, state.ErrDamaged) {
-		err = nil
+		return r, nil
 	}
-	return r, err
+	return r, readError(err)
+}
+
+func readError(err error) error {
+	if err != nil {
+		return fmt.Errorf("reading the stored sign-in: %w", err)
+	}
+	return nil
 }
 
 func (s *store) read() (record, error) {
-	var file storeFile
-	var r record
-	err := s.dir.Load(s.file(), storeVersion, &file)
+	r, err := s.readFile()
+	unsaved, last := s.unsaved.Load(), s.lastRead.Load()
 	switch {
-	case err == nil && file.KeyID != "":
-		r, err = s.sealer.open(file)
-	case err == nil && file.Record == nil:
-		err = state.ErrDamaged
-	case err == nil:
-		r = *file.Record
-	case errors.Is(err, fs.ErrNotExist) || !s.exists():
+	case unsaved != nil && !unsaved.outdatedBy(r, err):
+		r, err = unsaved.record, nil
+	case errors.Is(err, state.ErrUnresponsive) && last != nil:
+		r, err = *last, nil
+	case errors.Is(err, state.ErrUnresponsive), errors.Is(err, fs.ErrNotExist):
 		err = nil
 	}
-	if unsaved := s.unsaved.Load(); unsaved != nil && unsaved.Revision > r.Revision {
-		r, err = *unsaved, nil
+	if err == nil {
+		s.lastRead.Store(&r)
 	}
-	accounts := map[string]account{}
-	maps.Copy(accounts, r.Accounts)
-	r.Accounts = accounts
-	return r, err
+	return r.clone(), err
 }
 
-// exists is false too when the folder cannot be entered, as with a home that belongs to nobody.
-func (s *store) exists() bool {
-	_, err := os.Stat(s.dir.Path(s.file()))
-	return err == nil
+// outdatedBy reports whether another process has since signed out, or stored later tokens.
+func (u *unsavedRecord) outdatedBy(stored record, err error) bool {
+	return u.replaces && errors.Is(err, fs.ErrNotExist) || errors.Is(err, state.ErrNewer) ||
+		stored.Revision >= u.Revision && stored.current().Tokens.Issued.After(u.current().Tokens.Issued)
 }
 
-// lock waits until no other caller or process is changing the record.
-func (s *store) lock(ctx context.Context) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+func (s *store) readFile() (record, error) {
+	var file storeFile
+	switch err := s.dir.Load(s.file(), storeVersion, &file); {
+	case errors.Is(err, state.ErrUnresponsive):
+		return record{}, err
+	case err != nil && !s.dir.Exists(s.file()): // also in a folder that cannot be entered
+		return record{}, fs.ErrNotExist
+	case err != nil:
+		return record{}, err
+	case file.KeyID != "":
+		return s.sealer.open(file)
+	case file.Record == nil:
+		return record{}, state.ErrDamaged
+	}
+	return *file.Record, nil
+}
+
+// lock waits until no other caller or process is changing the record. It reports whether the lock
+// was taken from a suspended process.
+func (s *store) lock(ctx context.Context) (tookOver bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	busy := unavailable(errors.New("another copy of mcp-tether holds the token store"))
 	select {
-	case s.turn <- struct{}{}:
+	case s.mutex <- struct{}{}:
 	case <-ctx.Done():
-		return nil, busy
+		return false, busy
 	}
-	release, err := s.dir.Lock(ctx, s.name)
-	if err != nil && ctx.Err() != nil {
-		<-s.turn
-		return nil, busy
-	}
-	return func() {
-		if release != nil { // a read-only folder has no lock to release
-			release()
+	for lock := (&fileLock{dir: s.dir, name: s.name}); s.release == nil && err == nil; {
+		switch s.release = lock.try(); {
+		case s.release != nil:
+		case !lock.suspended():
+			if sleep(ctx, storePoll) != nil {
+				err = busy
+			}
+		case s.takesOver:
+			s.release, tookOver = lock.takeOver(), true
+		default:
+			err = fmt.Errorf("%w and is suspended: resume or end it, or %s", busy, loginAdvice)
 		}
-		<-s.turn
-	}, nil
+	}
+	if err != nil {
+		<-s.mutex
+	}
+	return tookOver, err
+}
+
+func (s *store) unlock() {
+	if u := s.unsaved.Load(); u == nil || !u.replaces || s.closed || time.Since(u.since) > keepLockUnsaved {
+		s.release()
+		s.release = nil
+	}
+	<-s.mutex
 }
 
 // load reads under the lock, and sets a damaged file aside.
 func (s *store) load() (record, error) {
 	r, err := s.read()
 	if !errors.Is(err, state.ErrDamaged) {
-		return r, err
+		return r, readError(err)
 	}
-	path := s.dir.Path(s.file())
-	s.log.Error().AnErr("error", os.Rename(path, path+".damaged")).
-		Msgf("the stored sign-in is damaged, so a new one is needed; the file is set aside as %s.damaged", path)
+	s.log.Error().AnErr("error", s.dir.Rename(s.file(), s.file()+".damaged")).
+		Msgf("the stored sign-in is damaged, so a new one is needed; the file is set aside as %s.damaged", s.dir.Path(s.file()))
 	if r.keyID != "" {
 		s.save(r) // the next sign-in is sealed too
 	}
 	return r, nil
 }
 
-// save writes under the lock. A failure costs the sign-in only when the process ends.
+// save writes under the lock.
 func (s *store) save(r record) {
+	r = r.clone()
 	r.Revision++
-	err := s.write(r)
+	file, err := s.sealer.seal(r)
 	if err == nil {
+		err = s.write(file)
+	}
+	if err == nil {
+		s.lastRead.Store(&r)
 		s.unsaved.Store(nil)
 		return
 	}
-	s.unsaved.Store(&r)
+	unsaved := &unsavedRecord{record: r, since: time.Now(), replaces: s.dir.Exists(s.file())}
+	if earlier := s.unsaved.Load(); earlier != nil {
+		unsaved.since, unsaved.Revision = earlier.since, earlier.Revision
+	}
+	s.unsaved.Store(unsaved)
 	s.warnOnce.Do(func() {
-		s.log.Warn().Err(err).Msg("the sign-in cannot be saved and lasts only while this process runs: set --state-dir to a writable folder")
+		s.log.Warn().Err(err).Msg("the sign-in cannot be saved, and until it can it lasts only while this process runs: free some space, or set --state-dir to a writable folder")
 	})
+	if s.retry != nil {
+		s.retry.Stop()
+	}
+	if !s.closed {
+		s.retry = time.AfterFunc(min(100*time.Millisecond+time.Since(unsaved.since)/50, 10*time.Second), func() { s.flush(context.Background(), false) })
+	}
 }
 
-func (s *store) write(r record) (err error) {
-	file := storeFile{Record: &r}
-	if r.keyID != "" {
-		if file, err = s.sealer.seal(r); err != nil {
-			return err
-		}
+// flush tries again to write what could not be written. The last try is made by closing.
+func (s *store) flush(ctx context.Context, closing bool) {
+	if s.unsaved.Load() == nil {
+		return
 	}
-	return s.dir.Save(s.file(), storeVersion, file)
+	if _, err := s.lock(ctx); err != nil {
+		return // the next change, or closing, tries again
+	}
+	defer s.unlock()
+	s.closed = s.closed || closing
+	if unsaved := s.unsaved.Load(); unsaved != nil && !unsaved.outdatedBy(s.readFile()) {
+		s.save(unsaved.record)
+	} else {
+		s.unsaved.Store(nil)
+	}
 }
 
 // update changes the record as one step.
 func (s *store) update(ctx context.Context, change func(*record)) error {
-	unlock, err := s.lock(ctx)
-	if err != nil {
+	if _, err := s.lock(ctx); err != nil {
 		return err
 	}
-	defer unlock()
+	defer s.unlock()
 	r, err := s.load()
-	if err != nil {
-		return fmt.Errorf("reading the stored sign-in: %w", err)
+	if err == nil {
+		change(&r)
+		s.save(r)
 	}
-	change(&r)
-	s.save(r)
-	return nil
+	return err
 }

@@ -44,14 +44,14 @@ func TestNewerStoreIsLeftAlone(t *testing.T) {
 	const newer = `{"version":2,"data":{}}`
 	w.check(os.WriteFile(w.storePath(), []byte(newer), 0o600))
 	w.fails(w.process(), "upgrade")
-	_, err := source.SignOut(t.Context(), "me")
+	_, err := source.SignOut(t.Context(), Stored{Identity: "me"})
 	w.says(fmt.Sprint(err), "upgrade")
 	w.equal("file", w.stored(), newer)
 }
 
 func TestUnwritableHomeKeepsTheSignInInMemory(t *testing.T) {
 	w := newWorld(t)
-	w.dir = filepath.Join(w.file("not a folder"), "server")
+	w.root = w.file("not a folder")
 	source := w.succeeds(w.process())
 	for range 2 {
 		w.Expire()
@@ -84,14 +84,14 @@ func TestSignOutRevokesAndLeavesNoToken(t *testing.T) {
 	for _, leftover := range []string{"oauth-me.json.damaged", ".oauth-me.json.1.tmp"} {
 		w.check(os.WriteFile(filepath.Join(w.dir, leftover), nil, 0o600))
 	}
-	w.check(errors.Join(source.SignOut(t.Context(), "me")))
+	w.check(errors.Join(source.SignOut(t.Context(), Stored{Identity: "me"})))
 	w.equal("live tokens", w.secrets(), "[]")
 	left, err := filepath.Glob(filepath.Join(w.dir, "*.json*"))
 	w.equal("files", fmt.Sprint(left, err), "[] <nil>")
 
 	w.With(func(s *issuer) { s.Metadata["revocation_endpoint"] = nil })
 	w.succeeds(source)
-	unrevoked, err := source.SignOut(t.Context(), "me")
+	unrevoked, err := source.SignOut(t.Context(), Stored{Identity: "me"})
 	w.check(err)
 	w.says(fmt.Sprint(unrevoked), "no revocation")
 	w.equal("sign-ins", len(Inspect(w.dir)), 0)

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/golang-jwt/jwt/v5"
-	"golang.org/x/oauth2"
 )
 
 // tokens are what a token endpoint last gave.
@@ -20,6 +19,10 @@ type tokens struct {
 	Bound   bool     `json:"dpop,omitempty"`
 	Granted []string `json:"scopes,omitempty"`
 	User    string   `json:"user,omitempty"`
+
+	ScopedRefresh bool `json:"scoped_refresh,omitempty"` // the last refresh named the scopes
+	// Ended means that only a sign-in is known to help. The refresh token is still tried first.
+	Ended bool `json:"ended,omitempty"`
 
 	// These are wall-clock times: the monotonic clock stops while a machine sleeps.
 	Issued  time.Time `json:"issued,omitzero"`
@@ -35,41 +38,41 @@ func (t *tokens) expired() bool { return reached(t.Expiry) }
 
 // replace reports whether t is worth sending in place of rejected.
 func (t *tokens) replace(rejected string) bool {
-	return t.Access != "" && t.bearer() != rejected && !t.due()
+	return t.Access != "" && t.bearer() != rejected && !t.due() && !t.Ended
 }
 
 func reached(moment time.Time) bool { return !moment.IsZero() && !time.Now().Before(moment) }
 
 var (
-	errNoIDToken  = errors.New("the authorization server sent no ID token, which --use-id-token needs")
-	errUnsendable = errors.New("the authorization server sent a token that cannot be sent in a header")
+	errNoAccessToken = errors.New("the authorization server's reply has no access_token")
+	errNoIDToken     = errors.New("the authorization server sent no ID token, which --use-id-token needs")
+	errUnsendable    = errors.New("the authorization server sent a token that cannot be sent in a header")
 )
 
-// take lays a token endpoint's reply over the account. What the reply omits stays as it was.
+// take lays a token endpoint's reply over the login. What the reply omits stays as it was.
 // Of a reply that is of no use it takes the refresh token alone, since the old one may be spent.
-func (s *Source) take(a *account, reply *oauth2.Token) error {
-	t := &a.Tokens
-	t.Refresh = cmp.Or(reply.RefreshToken, t.Refresh)
-	idToken, _ := reply.Extra("id_token").(string)
+func (l *login) take(reply *document, useIDToken bool) error {
+	t := &l.Tokens
+	t.Refresh = cmp.Or(reply.text("refresh_token"), t.Refresh)
+	accessToken, idToken := reply.text("access_token"), reply.text("id_token")
 	switch {
-	case s.config.UseIDToken && idToken == "":
+	case accessToken == "":
+		return errNoAccessToken
+	case useIDToken && idToken == "":
 		return errNoIDToken
-	case strings.ContainsFunc(reply.AccessToken+idToken, unicode.IsControl):
+	case strings.ContainsFunc(accessToken+idToken, unicode.IsControl):
 		return errUnsendable // kept, it would fail every request before any server could reject it
 	}
-	t.Access = reply.AccessToken
-	if granted, _ := reply.Extra("scope").(string); granted != "" {
-		t.Granted = strings.Fields(granted)
+	t.Access, t.Ended = accessToken, false
+	if granted := reply.words("scope"); len(granted) > 0 {
+		t.Granted = granted
 	}
 	access, identity := claimsOf(t.Access), claimsOf(idToken)
 	t.User = cmp.Or(identity.user(), t.User, access.user())
-	t.Bound = a.ProofKey != nil && strings.EqualFold(reply.TokenType, "DPoP") && !s.config.UseIDToken
+	t.Bound = l.ProofKey != nil && strings.EqualFold(reply.text("token_type"), "DPoP") && !useIDToken
 
-	lifetime := access.lifetime()
-	if !reply.Expiry.IsZero() {
-		lifetime = time.Until(reply.Expiry)
-	}
-	if s.config.UseIDToken {
+	lifetime := cmp.Or(reply.seconds("expires_in"), access.lifetime())
+	if useIDToken {
 		t.ID, lifetime = idToken, identity.lifetime()
 	}
 	t.Issued, t.Expiry, t.RenewAt = time.Now().UTC(), time.Time{}, time.Time{}

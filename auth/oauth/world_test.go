@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,8 +20,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -40,7 +43,8 @@ const (
 type world struct {
 	*oauthtest.Issuer
 	t       *testing.T
-	dir     string
+	root    string // the state folder
+	dir     string // the server's
 	key     string // in the server's URL, which gives each world a callback port of its own
 	handler http.Handler
 	output  rig.Transcript // prompts and the log
@@ -50,17 +54,18 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{Issuer: oauthtest.New(), t: t, key: rand.Text(), dir: filepath.Join(t.TempDir(), "server"), tabs: make(chan string, 99), pages: make(chan string, 99)}
+	w := &world{Issuer: oauthtest.New(), t: t, key: rand.Text(), root: t.TempDir(), tabs: make(chan string, 99), pages: make(chan string, 99)}
+	w.dir = string(state.Dir(w.root).Server(endpoint + "?key=" + w.key))
 	w.handler = w.Guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	return w
 }
 
 func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
-	if onLoopback(request.URL) && request.URL.Scheme == "http" {
+	if text.IsLoopback(request.URL.Hostname()) && request.URL.Scheme == "http" {
 		return (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	}
 	if w.offline != nil && w.offline(request) {
-		return nil, errors.New("network is unreachable")
+		return nil, &net.OpError{Op: "dial", Err: errors.New("network is unreachable")}
 	}
 	served := request.Clone(request.Context())
 	served.Host = request.URL.Host
@@ -78,7 +83,7 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 // process starts one more copy of the bridge, whose person approves every sign-in.
 func (w *world) process(changes ...func(*Config)) *Source {
 	server, _ := url.Parse(endpoint + "?key=" + w.key)
-	config := Config{Server: server, Dir: w.dir, Identity: "me", Transport: w, Prompts: &w.output, Log: zerolog.New(&w.output)}
+	config := Config{Server: server, StateDir: w.root, Identity: "me", Transport: w, Prompts: &w.output, Log: zerolog.New(&w.output)}
 	config.OpenBrowser = func(address string) error {
 		w.tabs <- address
 		go func() { w.pages <- w.visit(address) }()
@@ -102,8 +107,8 @@ func (w *world) idlePerson(c *Config) {
 }
 
 // machine needs no browser and so no socket, which lets a test run on the fake clock.
-func machine(c *Config) { c.ClientCredentials, c.Client = true, Client{ID: "fixed", Secret: "hush"} }
-func device(c *Config)  { c.DeviceCode = true }
+func machine(c *Config) { c.Grant, c.Client = ClientCredentials{}, Client{ID: "fixed", Secret: "hush"} }
+func device(c *Config)  { c.Grant = DeviceCode{} }
 
 // visit follows redirects like a browser, and returns the last page.
 func (w *world) visit(address string) string {
@@ -129,6 +134,7 @@ func (w *world) call(ctx context.Context, source *Source) (*http.Request, error)
 			return nil, err
 		}
 		_ = response.Body.Close()
+		source.Observe(response.Header)
 		if response.StatusCode == http.StatusOK {
 			return request, nil
 		}

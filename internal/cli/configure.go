@@ -21,8 +21,8 @@ const (
 
 // configure checks the flags and the files that they name, and makes no network request.
 // The caller ends with closeCredentials.
-func (f *bridgeFlags) configure(con *console, log zerolog.Logger) (reconnect.Config, error) {
-	config, err := f.assemble(con, log)
+func (f *bridgeFlags) configure(con *console, log zerolog.Logger, signIn ...signInOption) (reconnect.Config, error) {
+	config, err := f.assemble(con, log, signIn)
 	if err != nil {
 		return config, usageError{err}
 	}
@@ -30,13 +30,13 @@ func (f *bridgeFlags) configure(con *console, log zerolog.Logger) (reconnect.Con
 }
 
 // configureAtTerminal is configure for a command that a person is watching.
-func (f *bridgeFlags) configureAtTerminal(con *console) (reconnect.Config, error) {
-	config, err := f.configure(con, f.logger(con.stderr, zerolog.ErrorLevel))
+func (f *bridgeFlags) configureAtTerminal(con *console, signIn ...signInOption) (reconnect.Config, error) {
+	config, err := f.configure(con, f.logger(con.stderr, zerolog.ErrorLevel), signIn...)
 	config.RetryFor = min(config.RetryFor, terminalRetryFor)
 	return config, err
 }
 
-func (f *bridgeFlags) assemble(con *console, log zerolog.Logger) (config reconnect.Config, err error) {
+func (f *bridgeFlags) assemble(con *console, log zerolog.Logger, signIn []signInOption) (config reconnect.Config, err error) {
 	config = reconnect.Config{
 		UserAgent: program + "/" + currentVersion(), NoCookies: f.DisableCookies, Log: log,
 		Transports: reconnect.Transports(f.Transport), LegacyOnly: f.Protocol == "legacy",
@@ -61,11 +61,11 @@ func (f *bridgeFlags) assemble(con *console, log zerolog.Logger) (config reconne
 		return config, err
 	}
 	config.StateDir, config.Account = string(root), f.Account
-	config.Credentials, err = f.source(credentialSetting{
+	opened, err := f.open(credentialSetting{
 		server: config.URL, callbackPort: int(f.CallbackPort), transport: config.Transport,
-		dir: root.Server(config.URL.String()).Account(f.Account), log: log, stderr: con.stderr, lookupEnv: con.lookupEnv,
+		root: root, signIn: signIn, log: log, stderr: con.stderr, lookupEnv: con.lookupEnv,
 	})
-	config.Identity = f.identity(con.lookupEnv)
+	config.Credentials, config.Identity = opened, opened.identity
 	return config, err
 }
 

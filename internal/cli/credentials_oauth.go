@@ -44,12 +44,10 @@ type oauthFlags struct {
 	IDPClientID       string `name:"idp-client-id" placeholder:"ID" help:"The client's ID at the identity provider."`
 	IDPClientSecret   string `name:"idp-client-secret" placeholder:"SECRET" holds:"secret" expands:"" help:"Its secret, if it has one. $${VAR} is taken from the environment."`
 	IDPIDTokenFile    string `name:"idp-id-token-file" placeholder:"FILE" holds:"path" help:"The user's ID token from the identity provider."`
-
-	parsed *oauth.Config // kept, because a pipe can be read only once
 }
 
-// refuseAll is for --no-oauth, beside which these flags can only be a mistake.
-func (f *oauthFlags) refuseAll() error {
+// refuseAll is for a flag that turns OAuth off, beside which these flags can only be a mistake.
+func (f *oauthFlags) refuseAll(flag string) error {
 	given := flagsGiven(map[string]bool{
 		"--device-code": f.DeviceCode, "--client-credentials": f.ClientCredentials, "--jwt-bearer-file": f.JWTBearerFile != "",
 		"--idp-token-endpoint": f.IDPTokenEndpoint != "", "--authorization-server": f.AuthorizationServer != "",
@@ -57,16 +55,13 @@ func (f *oauthFlags) refuseAll() error {
 		"--client-metadata-url": f.ClientMetadataURL != "", "--private-key-file": f.PrivateKeyFile != "",
 	})
 	if given != "" {
-		return fmt.Errorf("--no-oauth cannot go with %s", given)
+		return fmt.Errorf("%s cannot go with %s", flag, given)
 	}
 	return nil
 }
 
 // config returns the part of the settings that these flags decide.
 func (f *oauthFlags) config(lookupEnv func(string) (string, bool)) (oauth.Config, error) {
-	if f.parsed != nil {
-		return *f.parsed, nil
-	}
 	config := oauth.Config{
 		Scopes:               strings.Fields(strings.Join(f.Scope, " ")),
 		OmitResource:         f.DisableResourceParameter,
@@ -78,11 +73,6 @@ func (f *oauthFlags) config(lookupEnv func(string) (string, bool)) (oauth.Config
 		SignInTimeout:        time.Duration(f.AuthTimeout),
 		Callback:             oauth.Callback{Host: f.Host, BindHost: f.BindHost, Path: f.CallbackPath, SuccessURL: f.AuthSuccessURL},
 		ClientMetadataURL:    strings.TrimSpace(f.ClientMetadataURL),
-		DeviceCode:           f.DeviceCode,
-		ClientCredentials:    f.ClientCredentials,
-		TokenEndpoint:        strings.TrimSpace(f.TokenEndpoint),
-		JWTBearerFile:        f.JWTBearerFile,
-		IdentityProvider:     oauth.IdentityProvider{TokenEndpoint: f.IDPTokenEndpoint, ClientID: f.IDPClientID, IDTokenFile: f.IDPIDTokenFile},
 	}
 	if f.Resource != nil && !config.OmitResource {
 		config.Resource = strings.TrimSpace(*f.Resource)
@@ -95,15 +85,33 @@ func (f *oauthFlags) config(lookupEnv func(string) (string, bool)) (oauth.Config
 		}
 		config.AuthorizeParams[name] = value
 	}
-	var err error
-	if config.IdentityProvider.ClientSecret, err = auth.Expand(f.IDPClientSecret, lookupEnv); err != nil {
-		return config, fmt.Errorf("--idp-client-secret: %w", err)
+	err := cmp.Or(f.readGrant(&config, lookupEnv), f.readClient(&config, lookupEnv), f.readClientMetadata(&config), f.readKey(&config))
+	return config, err
+}
+
+func (f *oauthFlags) readGrant(config *oauth.Config, lookupEnv func(string) (string, bool)) error {
+	secret, err := auth.Expand(f.IDPClientSecret, lookupEnv)
+	if err != nil {
+		return fmt.Errorf("--idp-client-secret: %w", err)
 	}
-	if err := cmp.Or(f.readClient(&config, lookupEnv), f.readClientMetadata(&config), f.readKey(&config)); err != nil {
-		return config, err
+	company := oauth.IdentityProvider{TokenEndpoint: f.IDPTokenEndpoint, ClientID: f.IDPClientID, ClientSecret: secret, IDTokenFile: f.IDPIDTokenFile}
+	tokenEndpoint := strings.TrimSpace(f.TokenEndpoint)
+	if tokenEndpoint != "" && !f.ClientCredentials {
+		return errors.New("--token-endpoint needs --client-credentials")
 	}
-	f.parsed = &config
-	return config, nil
+	for grant, chosen := range map[oauth.Grant]bool{
+		oauth.DeviceCode{}: f.DeviceCode,
+		oauth.ClientCredentials{TokenEndpoint: tokenEndpoint}: f.ClientCredentials,
+		oauth.JWTBearer{File: f.JWTBearerFile}:                f.JWTBearerFile != "",
+		company:                                               company != oauth.IdentityProvider{},
+	} {
+		if chosen && config.Grant != nil {
+			return errors.New("choose one of --device-code, --client-credentials, --jwt-bearer-file and --idp-token-endpoint")
+		} else if chosen {
+			config.Grant = grant
+		}
+	}
+	return nil
 }
 
 func (f *oauthFlags) readClient(config *oauth.Config, lookupEnv func(string) (string, bool)) error {

@@ -17,15 +17,20 @@ func credentialEnv(name string) (string, bool) {
 	return value, set
 }
 
-func credentialsFrom(t *testing.T, args ...string) (*credentialFlags, error) {
+type openedFlags struct {
+	*credentialFlags
+	credentials
+}
+
+func credentialsFrom(t *testing.T, args ...string) (openedFlags, error) {
 	t.Helper()
 	flags := &credentialFlags{}
 	if _, err := kong.Must(flags).Parse(args); err != nil {
 		t.Fatal(err)
 	}
 	server, _ := url.Parse("https://mcp.example.com/mcp")
-	_, err := flags.source(credentialSetting{server: server, dir: state.Dir(t.TempDir()), lookupEnv: credentialEnv})
-	return flags, err
+	opened, err := flags.open(credentialSetting{server: server, root: state.Dir(t.TempDir()), lookupEnv: credentialEnv})
+	return openedFlags{flags, opened}, err
 }
 
 func TestBadCredentialFlagsAreNamed(t *testing.T) {
@@ -37,6 +42,11 @@ func TestBadCredentialFlagsAreNamed(t *testing.T) {
 		"--header-command-timeout":      {"--header-command=true", "--header-command-timeout=0"},
 		"cannot go with --device-code":  {"--no-oauth", "--device-code"},
 		"choose one of":                 {"--device-code", "--client-credentials", client},
+		"add --aws-service":             {"--aws"},
+		"one of --aws and --google":     {"--aws-region=r", "--google"},
+		"--google cannot go with --dev": {"--google-audience=a", "--device-code"},
+		"sets the Authorization header": {"--google", "--header=authorization: hush"},
+		"--account takes a name":        {"--account=" + strings.Repeat("hush", 30)},
 		"needs --static-oauth-client":   {"--client-credentials"},
 		"needs --client-credentials":    {"--token-endpoint=https://id.example.com/t"},
 		"--token-endpoint: http://id.":  {"--client-credentials", client, "--token-endpoint=http://id.example.com/hush"},
@@ -70,7 +80,7 @@ func TestClientInfoFileAsPeopleSaveIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := flags.OAuth.parsed
+	got, _ := flags.OAuth.config(credentialEnv)
 	if got.Client.ID != "c" || got.Client.Secret != `hu"sh\` || got.Client.AuthMethod != "client_secret_post" || len(got.Scopes) != 2 || !got.OmitResource {
 		t.Errorf("got %+v", got)
 	}
@@ -79,9 +89,13 @@ func TestClientInfoFileAsPeopleSaveIt(t *testing.T) {
 func TestIdentityFollowsWhoTheUserIs(t *testing.T) {
 	seen := map[string]int{}
 	for person, commandLines := range [][]string{
-		{"", "--device-code", "--host=127.0.0.1 --auth-timeout=5 --assume-pkce", "--no-oauth"},
+		{"", "--device-code", "--host=127.0.0.1 --auth-timeout=5 --assume-pkce", "--no-oauth", "--account=work"},
 		{"--header=X:a --header=Y:b", "--header=y:b --header=X:${A}"},
 		{"--header=X:b"},
+		{"--google"},
+		{"--google-audience=a", "--google --google-audience=a"},
+		{"--aws-service=s", "--aws --aws-service=s"},
+		{"--aws-service=s --aws-profile=p"},
 		{"--header-command=token"},
 		{"--resource=https://one.example.com"},
 		{"--authorize-param=audience=one"},
@@ -94,7 +108,7 @@ func TestIdentityFollowsWhoTheUserIs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			identity := flags.identity(credentialEnv)
+			identity := flags.identity
 			if owner, known := seen[identity]; known != (i > 0) || known && owner != person {
 				t.Errorf("%q has the wrong identity", line)
 			}
@@ -118,7 +132,7 @@ func TestNamesOfAStoredSignInStayTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := flags.identity(credentialEnv); got != want {
+		if got := flags.identity; got != want {
 			t.Errorf("%q has the identity %s, want %s", line, got, want)
 		}
 	}

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/auth/oauth"
 )
 
 // dropInCases has every flag and every documented form of mcp-remote 0.18.3: the arguments
@@ -103,22 +106,23 @@ func dropInSettings(t *testing.T, line string) (map[string]any, error) {
 		return nil, err
 	}
 	defer closeCredentials(config)
-	headers, _ := flags.readHeaders(con.lookupEnv)
+	opened := credentialsOf(config)
 	signIn, _ := flags.OAuth.config(con.lookupEnv)
+	grant, forClient := signIn.Grant.(oauth.ClientCredentials)
 	return map[string]any{
 		"url": config.URL, "port": flags.CallbackPort, "transport": config.Transports, "legacy": config.LegacyOnly,
 		"cookies": !config.NoCookies, "ping": config.PingInterval, "ignored": config.IgnoreTools, "log": config.Log.GetLevel(),
 		"proxy": config.Transport.Proxy != nil, "ipv4": flags.IPv4, "body": config.BodyTimeout,
 		"connect": config.Transport.TLSHandshakeTimeout, "headersTimeout": config.Transport.ResponseHeaderTimeout,
-		"headers": headers, "files": flags.files.Headers(), "oauth": flags.signIn != nil,
+		"headers": opened.Chain[1], "files": opened.Chain[2].(*auth.File).Headers(), "oauth": opened.signIn != nil,
 		"command":  fmt.Sprint(flags.HeaderCommand, " within ", time.Duration(flags.HeaderCommandTimeout)),
 		"callback": strings.Join([]string{signIn.Callback.Host, signIn.Callback.BindHost, signIn.Callback.Path, signIn.Callback.SuccessURL}, " "),
 		"client":   signIn.Client.ID + " " + signIn.Client.Secret + " " + signIn.Client.AuthMethod, "signIn": signIn.SignInTimeout,
 		"Resource": signIn.Resource, "OmitResource": signIn.OmitResource, "AuthorizeParams": signIn.AuthorizeParams,
 		"SkipIssuerValidation": signIn.SkipIssuerValidation, "UseIDToken": signIn.UseIDToken, "Scopes": signIn.Scopes,
 		"AuthorizationServer": signIn.AuthorizationServer, "ClientMetadata": signIn.ClientMetadata,
-		"ClientMetadataURL": signIn.ClientMetadataURL, "DeviceCode": signIn.DeviceCode,
-		"ClientCredentials": signIn.ClientCredentials, "TokenEndpoint": signIn.TokenEndpoint,
+		"ClientMetadataURL": signIn.ClientMetadataURL, "DeviceCode": signIn.Grant == oauth.DeviceCode{},
+		"ClientCredentials": forClient, "TokenEndpoint": grant.TokenEndpoint,
 	}, nil
 }
 
@@ -157,7 +161,7 @@ func TestDropInRefusesWhatMCPRemoteRefuses(t *testing.T) {
 
 func TestDropInKeepsAccountsApartByConfigDir(t *testing.T) {
 	identity := func(dir string) string {
-		return new(credentialFlags).identity(func(name string) (string, bool) { return dir, name == "MCP_REMOTE_CONFIG_DIR" })
+		return identify(oauth.Config{}, nil, "", func(name string) (string, bool) { return dir, name == "MCP_REMOTE_CONFIG_DIR" })
 	}
 	if identity("work") == identity("private") {
 		t.Error("two entries would share one sign-in")

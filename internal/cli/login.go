@@ -21,24 +21,26 @@ type loginCommand struct {
 }
 
 func (c *loginCommand) run(ctx context.Context, con *console) error {
-	c.keyboard, c.insist = con.stdin, !c.IfNeeded
-	config, err := c.configureAtTerminal(con)
+	config, err := c.configureAtTerminal(con, func(signIn *oauth.Config) {
+		signIn.AtTerminal, signIn.Keyboard, signIn.Insist = true, con.stdin, !c.IfNeeded
+	})
 	if err != nil {
 		return err
 	}
 	defer closeCredentials(config)
+	opened := credentialsOf(config)
 	if c.Keychain {
-		if c.NoOAuth {
-			return usageError{errors.New("--no-oauth cannot go with --keychain")}
+		if opened.signIn == nil {
+			return usageError{fmt.Errorf("%s cannot go with --keychain", cmp.Or(c.Cloud.flag(), "--no-oauth"))}
 		}
-		if err := c.signIn.UseKeychain(ctx); err != nil {
+		if err := opened.signIn.UseKeychain(ctx); err != nil {
 			return err
 		}
 	}
 	summary, err := reconnect.Visit(ctx, config)
-	if _, signedIn := c.signInStatus(); err == nil && !signedIn && !c.NoOAuth && !c.IfNeeded {
+	if _, signedIn := opened.signInStatus(); err == nil && !signedIn && opened.signIn != nil && !c.IfNeeded {
 		// Some servers ask only when a tool is called, and list more for someone they know.
-		if err = c.signIn.SignIn(ctx); err == nil {
+		if err = opened.signIn.SignIn(ctx); err == nil {
 			summary, err = reconnect.Visit(ctx, config)
 		} else if errors.Is(err, oauth.ErrNotOffered) {
 			err = nil
@@ -47,7 +49,7 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	status, signedIn := c.signInStatus()
+	status, signedIn := opened.signInStatus()
 	if err = cmp.Or(err, status.Err); err != nil {
 		return err
 	}
@@ -55,11 +57,11 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 	return err
 }
 
-func (f *credentialFlags) signInStatus() (status oauth.Status, signedIn bool) {
-	if f.signIn == nil {
+func (c credentials) signInStatus() (status oauth.Status, signedIn bool) {
+	if c.signIn == nil {
 		return status, false
 	}
-	return f.signIn.Status()
+	return c.signIn.Status()
 }
 
 func describeServer(s reconnect.Summary) string {

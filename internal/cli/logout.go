@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
-	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
@@ -23,26 +22,34 @@ func (c *logoutCommand) run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer closeCredentials(config)
-	dir, origin := state.Dir(config.StateDir).Server(config.URL.String()).Account(c.Account), text.Origin(config.URL)
-	stored := oauth.Identities(string(dir))
-	chosen := slices.Clone(stored)
-	if config.Identity != new(credentialFlags).identity(con.lookupEnv) {
-		chosen = slices.DeleteFunc(chosen, func(identity string) bool { return identity != config.Identity })
+	origin, signIn := text.Origin(config.URL), credentialsOf(config).signIn
+	failure := config.Forget()
+	if signIn == nil {
+		fmt.Fprintf(con.stdout, "With %s the cloud's own tool keeps the login, so log out there. What was remembered of %s is deleted.\n", c.Cloud.flag(), origin)
+		return failure
 	}
-
-	var failure error
-	for _, identity := range append(chosen, config.Identity) {
-		config.Identity = identity
+	stored := signIn.AllStored()
+	anyIdentity := config.Identity == identify(oauth.Config{}, nil, "", con.lookupEnv)
+	chosen := slices.DeleteFunc(slices.Clone(stored), func(s oauth.Stored) bool {
+		if anyIdentity {
+			return c.Account != "" && s.Account != c.Account
+		}
+		return s != oauth.Stored{Account: c.Account, Identity: config.Identity}
+	})
+	for _, which := range chosen {
+		config.Account, config.Identity = which.Account, which.Identity
 		failure = errors.Join(failure, config.Forget())
-	}
-	for _, identity := range chosen {
-		switch unrevoked, err := c.signIn.SignOut(ctx, identity); {
+		name := origin
+		if which.Account != "" {
+			name += " (account " + text.Sanitize(which.Account) + ")"
+		}
+		switch unrevoked, err := signIn.SignOut(ctx, which); {
 		case err != nil:
 			failure = errors.Join(failure, err)
 		case unrevoked != nil:
-			fmt.Fprintf(con.stdout, "Signed out of %s. The tokens are deleted here, but may stay valid until they expire: %s\n", origin, unrevoked)
+			fmt.Fprintf(con.stdout, "Signed out of %s. The tokens are deleted here, but may stay valid until they expire: %s\n", name, unrevoked)
 		default:
-			fmt.Fprintf(con.stdout, "Signed out of %s. The tokens are revoked and deleted.\n", origin)
+			fmt.Fprintf(con.stdout, "Signed out of %s. The tokens are revoked and deleted.\n", name)
 		}
 	}
 	switch {

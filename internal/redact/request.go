@@ -34,7 +34,7 @@ func InHeader(header http.Header) (secrets []string) {
 		for _, value := range values {
 			switch name {
 			case "Accept", "Content-Type", "User-Agent", "Host", "Mcp-Protocol-Version", "Mcp-Method", "Mcp-Name",
-				"X-Amz-Date", "X-Goog-User-Project":
+				"X-Amz-Date", "X-Amz-Content-Sha256", "X-Goog-User-Project":
 			case "Cookie":
 				for cookie := range strings.SplitSeq(value, ";") {
 					secrets = append(secrets, valueOf(strings.TrimSpace(cookie)))
@@ -43,6 +43,16 @@ func InHeader(header http.Header) (secrets []string) {
 				secrets = append(secrets, inCredentials(value)...)
 			}
 		}
+	}
+	return secrets
+}
+
+// InForm returns the secrets in a request to an OAuth endpoint.
+func InForm(form url.Values) (secrets []string) {
+	for _, name := range []string{
+		"client_secret", "client_assertion", "code", "code_verifier", "device_code", "refresh_token", "token", "subject_token", "assertion",
+	} {
+		secrets = append(secrets, form[name]...)
 	}
 	return secrets
 }

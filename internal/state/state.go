@@ -110,9 +110,14 @@ func (d Dir) List() ([]fs.DirEntry, error) {
 	return entries, err
 }
 
+// Stat describes a file.
+func (d Dir) Stat(name string) (fs.FileInfo, error) {
+	return fetch(d, func() (fs.FileInfo, error) { return os.Stat(d.Path(name)) })
+}
+
 // Exists reports whether a file is known to be there.
 func (d Dir) Exists(name string) bool {
-	_, err := fetch(d, func() (fs.FileInfo, error) { return os.Stat(d.Path(name)) })
+	_, err := d.Stat(name)
 	return err == nil
 }
 

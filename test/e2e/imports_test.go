@@ -12,7 +12,7 @@ func TestImportGraph(t *testing.T) {
 	const module = "github.com/mcp-tether/mcp-tether"
 	allowed := map[string]string{
 		"mcp-tether": "cli",
-		"cli":        "auth bridge classify doctor install oauth process quickio reconnect transport report state status text",
+		"cli":        "auth cloud bridge classify doctor install oauth process quickio reconnect transport report state status text",
 		"bridge":     "buffer era jsonrpc reconnect",
 		"reconnect":  "auth catalog classify era journal jsonrpc transport state text",
 		"transport":  "auth buffer classify jsonrpc quickio redact sse text",
@@ -21,9 +21,10 @@ func TestImportGraph(t *testing.T) {
 		"sse":        "buffer",
 		"journal":    "state",
 		"auth":       "flight text",
+		"cloud":      "auth flight redact text",
 		"oauth":      "auth flight keychain redact transport state text",
 		"install":    "document state text",
-		"doctor":     "auth catalog classify era jsonrpc oauth reconnect transport report status text",
+		"doctor":     "auth cloud catalog classify era jsonrpc oauth reconnect transport report status text",
 		"status":     "journal oauth report state text",
 		"report":     "text",
 	}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/auth/cloud"
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/cli/status"
@@ -29,8 +31,9 @@ type credentials struct {
 
 // A denial is the last rejection, if no source could mend it.
 type denial struct {
-	err       error
-	challenge bool
+	err         error
+	challenge   bool
+	offersOAuth bool
 }
 
 func (c *credentials) Authorize(request *http.Request) error {
@@ -48,10 +51,11 @@ func (untraced) Value(any) any { return nil }
 
 func (c *credentials) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
 	rejection.Unattended = true
+	challenge := auth.ParseChallenge(rejection.Received)
 	remedy, err := c.Source.Refresh(ctx, rejection)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.denial = denial{err, rejection.Received.Get("WWW-Authenticate") != ""}
+	c.denial = denial{err, challenge.Present, challenge.ResourceMetadata != ""}
 	return remedy, err
 }
 
@@ -86,6 +90,13 @@ func (e *exam) credentialsAccepted() {
 
 func (e *exam) credentialsRejected(p transport.Problem) {
 	denial := e.credentials.denied()
+	if advice := cloudAdvice(e.Config.URL); advice != "" && !e.Cloud {
+		if p.Advice = advice; denial.offersOAuth {
+			p.Advice += ". It also offers OAuth, for which run mcp-tether login URL"
+		}
+		e.fail(topicCredentials, "cloud-identity", p)
+		return
+	}
 	if !errors.Is(denial.err, oauth.ErrNeedsPerson) {
 		e.fail(topicCredentials, "credentials", p)
 		return
@@ -98,6 +109,21 @@ func (e *exam) credentialsRejected(p transport.Problem) {
 	}
 	e.fail(topicCredentials, "sign-in-needed", p)
 	e.checkCallback(true)
+}
+
+// cloudAdvice names the flag for a URL that belongs to a cloud.
+func cloudAdvice(server *url.URL) string {
+	service, _ := cloud.AWSEndpoint(server)
+	audience, isGoogle := cloud.GoogleEndpoint(server)
+	switch {
+	case service != "":
+		return "This URL is one of AWS. If the server uses IAM, add --aws, and --aws-profile NAME for a profile"
+	case audience != "":
+		return "This URL is one of Cloud Run. If the service uses IAM, add --google-audience " + audience
+	case isGoogle:
+		return "This URL is one of Google. Add --google to use the login of gcloud auth application-default login"
+	}
+	return ""
 }
 
 // checkCallback tries the port on which the next sign-in would return. Where the server has shown

@@ -16,11 +16,12 @@ type SignIn struct {
 	Scopes     []string  `json:"scopes,omitempty"`
 	Expiry     time.Time `json:"expiry,omitzero"`
 	CanRefresh bool      `json:"canRefresh"`
+	Ended      bool      `json:"ended,omitempty"`
 	Keychain   bool      `json:"keychain"`
 }
 
 func signInOf(s oauth.Status) SignIn {
-	return SignIn{User: s.User, Issuer: s.Issuer, Scopes: s.Scopes, Expiry: s.Expiry, CanRefresh: s.CanRefresh, Keychain: s.Keychain}
+	return SignIn{User: s.User, Issuer: s.Issuer, Scopes: s.Scopes, Expiry: s.Expiry, CanRefresh: s.CanRefresh && !s.Ended, Ended: s.Ended, Keychain: s.Keychain}
 }
 
 // DescribeSignIn says who is signed in and until when.
@@ -38,6 +39,8 @@ func DescribeSignIn(topic string, s oauth.Status, now time.Time) report.Finding 
 		return report.Findingf(report.Fail, topic, "The stored sign-in cannot be read: %v.", s.Err).Diagnosed("sign-in-unreadable", login)
 	case s.Keychain && s.Issuer == "":
 		return report.Findingf(report.Note, topic, "A sign-in is stored under a key in the keychain. mcp-tether doctor URL opens it.")
+	case s.Ended:
+		return report.Findingf(report.Fail, topic, "%s, but that sign-in has since been refused.", who).Diagnosed("sign-in-ended", login)
 	case s.Expiry.IsZero():
 		return report.Findingf(report.OK, topic, "%s, with no expiry given.", who)
 	case s.CanRefresh && s.Expiry.After(now):

@@ -93,6 +93,7 @@ func TestSignIn(t *testing.T) {
 		"as ada at https://id.example until " + report.Time(future): {oauth.Status{User: "ada", Issuer: "https://id.example", Expiry: future}, report.OK},
 		"renewed on the next use":                                   {oauth.Status{Expiry: past, CanRefresh: true}, report.OK},
 		"mcp-tether login":                                          {oauth.Status{Expiry: past}, report.Warn},
+		"has since been refused":                                    {oauth.Status{Expiry: future, CanRefresh: true, Ended: true}, report.Fail},
 		"keychain":                                                  {oauth.Status{Keychain: true}, report.Note},
 		"damaged":                                                   {oauth.Status{Err: state.ErrDamaged}, report.Fail},
 	} {

@@ -27,7 +27,7 @@ func NewHome(tb testing.TB) *Home {
 		"APPDATA=" + filepath.Join(dir, "AppData", "Roaming"),
 		"LOCALAPPDATA=" + filepath.Join(dir, "AppData", "Local"),
 		"PATH=" + os.Getenv("PATH"),
-		"BROWSER=false", // never the real one
+		"BROWSER=true", // never the real one; the test plays the person
 	}}
 }
 

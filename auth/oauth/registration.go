@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -59,14 +58,15 @@ func (a *attempt) enrol(ctx context.Context, redirectURI string) error {
 		return nil
 	}
 	if a.Client.serves(redirectURI, a.Scopes) {
-		return a.doubtStoredClient(ctx)
+		return a.store.update(ctx, func(r *record) {
+			r.change(a.location, func(l *login) { l.Client.Doubtful = l.Client.Doubtful || l.Client.ID == a.Client.ID })
+		})
 	}
 	if a.Provider.RegistrationEndpoint == "" {
 		return fmt.Errorf("%s does not register clients by itself: %s", originOf(a.Provider.Issuer), fixedClientAdvice(redirectURI))
 	}
 	err := a.register(ctx, redirectURI, a.Scopes)
-	refused, answered := errors.AsType[*refusal](err)
-	if answered && refused.status == http.StatusBadRequest && len(a.Scopes) > 0 {
+	if refused, ok := firmRefusal(err); ok && refused.status == http.StatusBadRequest && len(a.Scopes) > 0 {
 		err = a.register(ctx, redirectURI, nil) // some servers take a scope at sign-in that they refuse here
 	}
 	switch {
@@ -86,19 +86,10 @@ func fixedClientAdvice(redirectURI string) string {
 	return advice + ` and pass it with --static-oauth-client-info, or send a token with --header "Authorization: Bearer ..."`
 }
 
-func (a *attempt) doubtStoredClient(ctx context.Context) error {
-	return a.store.update(ctx, func(r *record) {
-		if stored, ok := r.Accounts[a.location]; ok && stored.Client.ID == a.Client.ID {
-			stored.Client.Doubtful = true
-			r.Accounts[a.location] = stored
-		}
-	})
-}
-
 // register follows RFC 7591. The result is stored only with the tokens that it earns, so an
 // abandoned sign-in leaves the old client with the old refresh token.
 func (a *attempt) register(ctx context.Context, redirectURI string, scopes []string) error {
-	grants := []string{a.grant.name()}
+	grants := []string{a.config.Grant.name()}
 	if len(a.Provider.GrantTypes) == 0 || slices.Contains(a.Provider.GrantTypes, refreshGrantName) {
 		grants = append(grants, refreshGrantName)
 	}
@@ -122,21 +113,32 @@ func (a *attempt) register(ctx context.Context, redirectURI string, scopes []str
 	if err != nil {
 		return err
 	}
-	var reply struct {
-		Client
-		SecretExpiresAt json.Number `json:"client_secret_expires_at"`
-	}
-	err = a.fetch(ctx, call{address: a.Provider.RegistrationEndpoint, contentType: "application/json", body: bytes.NewReader(body)}, &reply)
+	reply, err := a.fetch(ctx, call{address: a.Provider.RegistrationEndpoint, contentType: "application/json", body: string(body)})
 	if err != nil {
 		return err
 	}
-	if reply.ID == "" {
+	client := Client{ID: reply.text("client_id"), Secret: reply.text("client_secret")}
+	if client.ID == "" {
 		return errors.New("the reply has no client_id")
 	}
-	expiry, _ := reply.SecretExpiresAt.Int64() // absent means never
-	if asked, _ := metadata["token_endpoint_auth_method"].(string); asked != noSecret {
-		reply.AuthMethod = cmp.Or(reply.AuthMethod, asked) // not every server repeats it
-	}
-	a.Client = registration{Client: reply.Client, SecretExpiresAt: expiry, RedirectURI: redirectURI, Scopes: a.Scopes}
+	asked, _ := metadata["token_endpoint_auth_method"].(string)
+	methods := a.Provider.authMethodsFor(client, reply.text("token_endpoint_auth_method"), asked)
+	client.AuthMethod, a.otherAuthMethods = methods[0], methods[1:]
+	expiry := int64(reply.seconds("client_secret_expires_at") / time.Second) // absent means never
+	a.Client = registration{Client: client, SecretExpiresAt: expiry, RedirectURI: redirectURI, Scopes: a.Scopes}
 	return nil
+}
+
+// authMethodsFor lists the ways in which a new client may have to prove itself, likeliest first.
+// A server that issues a secret tends to demand it, even if it calls the client public.
+func (p provider) authMethodsFor(client Client, named, asked string) []string {
+	switch {
+	case client.Secret == "":
+		return []string{noSecret}
+	case named != "" && named != noSecret:
+		return []string{named}
+	case asked != noSecret:
+		return union([]string{asked, secretPost, secretBasic})
+	}
+	return union([]string{p.firstAuthMethod(secretPost, secretBasic), secretPost, secretBasic, noSecret})
 }

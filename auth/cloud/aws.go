@@ -1,0 +1,162 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+)
+
+// rereadAfter lets keys that a login has written to a file take effect before the old ones are rejected.
+const rereadAfter = time.Minute
+
+// AWS says how to sign requests with Signature Version 4. Only Server is required.
+// Errors name a field by the command-line flag that sets it.
+type AWS struct {
+	Server    *url.URL
+	Profile   string          // by default the SDK's
+	Region    string          // by default the URL's, or else the SDK's
+	Service   string          // by default the URL's
+	Transport *http.Transport // whose proxy and TLS settings serve the SDK's own requests
+}
+
+// Source returns a source that uses the SDK's whole credential chain.
+func (a AWS) Source() (*Source, error) {
+	if a.Server == nil {
+		return nil, errors.New("cloud.AWS.Server is not set")
+	}
+	service, region := AWSEndpoint(a.Server)
+	a.Service, a.Region, a.Transport = cmp.Or(a.Service, service), cmp.Or(a.Region, region), orDefault(a.Transport)
+	if a.Service == "" {
+		return nil, fmt.Errorf("%s does not show which AWS service it is: add --aws-service, such as bedrock-agentcore, execute-api or lambda", text.Origin(a.Server))
+	}
+	return newSource(a.load, fmt.Sprintf("it refuses the AWS signature for the service %s: check the identity's permissions, --aws-region and --aws-service, "+
+		"and if the login has expired, %s", a.Service, a.loginAdvice())), nil
+}
+
+// AWSEndpoint returns the signing name and the region that a URL shows, if it is one of AWS.
+func AWSEndpoint(server *url.URL) (service, region string) {
+	host := "." + strings.TrimSuffix(strings.ToLower(server.Hostname()), ".")
+	for _, domain := range []string{".vpce.amazonaws.com", ".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".on.aws"} {
+		rest, found := strings.CutSuffix(host, domain)
+		labels := strings.Split(rest, ".")
+		if !found || len(labels) < 3 {
+			continue
+		}
+		switch service, region = labels[len(labels)-2], labels[len(labels)-1]; {
+		case strings.Count(region, "-") < 2:
+		case service == "lambda-url":
+			return "lambda", region
+		case domain == ".api.aws", service == "bedrock-agentcore", service == "execute-api":
+			return service, region
+		}
+	}
+	return "", ""
+}
+
+func (a AWS) loginAdvice() string {
+	var profile string
+	if name := cmp.Or(a.Profile, os.Getenv("AWS_PROFILE")); name != "" {
+		profile = " --profile " + text.Sanitize(name)
+	}
+	return fmt.Sprintf("run `aws login%s` or `aws sso login%[1]s`", profile)
+}
+
+func (a AWS) load(ctx context.Context) (lease, error) {
+	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.Proxy, t.DisableKeepAlives = exceptMetadata(a.Transport.Proxy), true
+		if own := a.Transport.TLSClientConfig; own != nil && own.RootCAs != nil {
+			t.TLSClientConfig.RootCAs = own.RootCAs.Clone() // the SDK adds AWS_CA_BUNDLE to it
+		}
+	})
+	// The profile's own region is where its login is valid, so the server's is only the default.
+	settings, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(a.Profile), config.WithDefaultRegion(a.Region),
+		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s", excerpt(err), a.loginAdvice())
+	}
+	region := cmp.Or(a.Region, settings.Region)
+	if region == "" {
+		return lease{}, errors.New("neither the URL nor the AWS configuration names a region: add --aws-region")
+	}
+	keys, err := retrieve(ctx, settings)
+	if err != nil {
+		return lease{}, a.explain(err)
+	}
+	if keys.Expired() {
+		return lease{}, fmt.Errorf("the AWS credentials have expired: %s", a.loginAdvice())
+	}
+	signer := newSigner(keys, a.Service, region)
+	found := lease{authorize: signer.sign, sentIn: signer.signed}
+	if keys.CanExpire {
+		found.expiry = keys.Expires
+	} else if strings.HasPrefix(keys.Source, "SharedConfigCredentials") {
+		found.reloadAt = time.Now().Round(0).Add(rereadAfter)
+	}
+	return found, nil
+}
+
+// standardFiles guards the variables os.Stdin and os.Stderr.
+var standardFiles sync.Mutex
+
+// retrieve keeps a credential_process from reading the host's messages, and from writing secrets to
+// the host's log. The SDK hands it whatever os.Stdin and os.Stderr name, and has no option for that.
+func retrieve(ctx context.Context, settings aws.Config) (aws.Credentials, error) {
+	if runsProcess(settings) {
+		null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+		if err != nil {
+			return aws.Credentials{}, err
+		}
+		standardFiles.Lock()
+		stdin, stderr := os.Stdin, os.Stderr
+		os.Stdin, os.Stderr = null, null //nolint:reassign // see above
+		defer func() {
+			os.Stdin, os.Stderr = stdin, stderr //nolint:reassign // see above
+			standardFiles.Unlock()
+			_ = null.Close()
+		}()
+	}
+	return settings.Credentials.Retrieve(ctx)
+}
+
+func runsProcess(settings aws.Config) bool {
+	for _, source := range settings.ConfigSources {
+		shared, _ := source.(config.SharedConfig)
+		for profile := &shared; profile != nil; profile = profile.Source {
+			if profile.CredentialProcess != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (a AWS) explain(err error) error {
+	_, fromProcess := errors.AsType[*processcreds.ProviderError](err)
+	switch {
+	case fromProcess: // the SDK quotes its output
+		return fmt.Errorf("the AWS profile's credential_process failed or printed no valid credentials: "+
+			"run it in a terminal to see why, and name programs by their full path; or %s", a.loginAdvice())
+	case strings.Contains(err.Error(), "no EC2 IMDS role found"): // the end of the chain
+		return fmt.Errorf("no AWS credentials were found: %s, or choose a profile with --aws-profile", a.loginAdvice())
+	case retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
+		return fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err))
+	}
+	return fmt.Errorf("the AWS login has expired or cannot be used (%s): %s", excerpt(err), a.loginAdvice())
+}
