@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
@@ -15,22 +16,10 @@ import (
 // Expand replaces each ${NAME} in s with that environment variable, which must be set.
 // A nil lookupEnv leaves s as it is.
 func Expand(s string, lookupEnv func(string) (string, bool)) (string, error) {
-	var expanded strings.Builder
-	for lookupEnv != nil {
-		before, rest, _ := strings.Cut(s, "${")
-		name, after, closed := strings.Cut(rest, "}")
-		if !closed {
-			break
-		}
-		value, set := lookupEnv(name)
-		if !set {
-			return "", fmt.Errorf("the environment variable %.64s is not set", text.Sanitize(name))
-		}
-		expanded.WriteString(before)
-		expanded.WriteString(value)
-		s = after
+	if lookupEnv == nil {
+		return s, nil
 	}
-	return expanded.String() + s, nil
+	return placeholder.Expand(s, lookupEnv)
 }
 
 // SetHeader parses one "Name: value" line into header, and expands the value.

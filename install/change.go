@@ -22,6 +22,8 @@ type Change struct {
 	Enabled []Server
 	// Skipped are the entries that were meant but stay as they are.
 	Skipped []Skip
+	// Native names the entries that a migration would convert if it were asked to.
+	Native []string
 
 	system System
 	edit   editFunc
@@ -109,5 +111,5 @@ func readConfig(path string) ([]byte, fs.FileInfo, error) {
 		return nil, nil, fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 	}
 	content, err := os.ReadFile(path)
-	return content, info, err
+	return content, info, explainHeldOpen(err)
 }

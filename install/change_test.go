@@ -125,7 +125,7 @@ func TestConcurrentInstallsAllLand(t *testing.T) {
 func TestUninstallInAnyOrderRemovesTheFileThatInstallMade(t *testing.T) {
 	for _, id := range []string{"cursor", "codex", "goose", "continue"} {
 		s := scratch(t, "linux", nil)
-		file, err := s.Target(client(id), false)
+		file, err := s.Target(hostCalled(id), false)
 		must(t, err)
 		for _, name := range []string{"a", "b", "c"} {
 			install(t, s, file, Server{Name: name, Command: tether, Args: []string{"U"}})
@@ -215,10 +215,10 @@ func TestDiffShowsTheChangeAndNoSecrets(t *testing.T) {
 	server.Args = append(server.Args, "--header", "Authorization: Bearer fourth")
 	change, err := s.Install(file, server)
 	must(t, err)
-	const line = `  "a": {"url": "https://a.example?key=***", "headers": {"X-Key": "***"}, "env": {"TOKEN": "***"}}`
+	const line = `  "a": {"url": "https://a.example?key=[redacted]", "headers": {"X-Key": "[redacted]"}, "env": {"TOKEN": "[redacted]"}}`
 	want := "--- " + file.Path + "\n+++ " + file.Path + "\n@@ -2,1 +2,5 @@\n-" + line + " // \uFFFD[2J\n+" + line + ", // \uFFFD[2J\n" + `+  "notes": {
 +    "command": "/opt/bin/mcp-tether",
-+    "args": ["https://notes.example/mcp", "--header", "Authorization: Bearer ***"]
++    "args": ["https://notes.example/mcp", "--header", "Authorization: Bearer [redacted]"]
 +  }
 `
 	if got := change.Diff(); got != want {

@@ -1,11 +1,15 @@
 package install
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
 // Program is the command in a project's file, where a path of this machine would not do.
@@ -38,6 +42,35 @@ func StableCommand(executable string) string {
 		return candidates[i]
 	}
 	return resolved
+}
+
+// temporaryFolder matches the caches that npx, pnpm dlx, yarn dlx, bunx and go run start a program from.
+var temporaryFolder = lazily(`[/\\](?:_npx|dlx|dlx-\w+|bunx-[^/\\]+|go-build\d*)[/\\]`)
+
+// LastingCopy returns where this program must be copied to before an entry can run it, or "" if it will stay where it is.
+func (s System) LastingCopy() string {
+	if !temporaryFolder().MatchString(s.Executable) {
+		return ""
+	}
+	return s.Absolute(filepath.Join(s.StateDir, "bin", Program+filepath.Ext(s.Executable)))
+}
+
+// CopyExecutable puts a program in place, even while hosts run an earlier one from there.
+func CopyExecutable(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if earlier, _ := os.ReadFile(to); bytes.Equal(earlier, content) {
+		return nil
+	}
+	if err := state.Dir(filepath.Dir(to)).Create(); err != nil {
+		return err
+	}
+	if runtime.GOOS == "windows" { // a running program can be renamed, but not replaced
+		_ = os.Rename(to, to+".old")
+	}
+	return state.WriteAtomic(to, content, 0o700)
 }
 
 func sameFile(a, b string) bool {

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
+	"github.com/mcp-tether/mcp-tether/internal/redact"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
@@ -18,7 +18,7 @@ const longLine = 400
 // Diff shows the change for a terminal. It has no lines of context and hides what looks like a
 // secret, since config files are full of them.
 func (c *Change) Diff() string {
-	known := hider(c.entrySecrets())
+	known := c.entrySecrets()
 	before, after := string(c.before), string(c.after)
 	var diff strings.Builder
 	fmt.Fprintf(&diff, "--- %s\n+++ %[1]s\n", text.Sanitize(c.File.Path))
@@ -30,13 +30,13 @@ func (c *Change) Diff() string {
 		removed, added := slices.Collect(strings.Lines(old)), slices.Collect(strings.Lines(fresh))
 		fmt.Fprintf(&diff, "@@ -%d,%d +%d,%d @@\n", line, len(removed), line+shift, len(added))
 		shift += len(added) - len(removed)
-		old, fresh = known.Replace(old), known.Replace(fresh)
+		old, fresh = hide(old, known), hide(fresh, known)
 		if len(removed) == 1 && len(added) == 1 && len(old) > longLine {
 			head, tail := commonEnds(old, fresh)
 			old, fresh = excerpt(old[head:len(old)-tail]), excerpt(fresh[head:len(fresh)-tail])
 		}
-		others := hider(secretsIn(old))
-		old, fresh = others.Replace(old), others.Replace(fresh)
+		others := secretsIn(old)
+		old, fresh = hide(old, others), hide(fresh, others)
 		writeLines(&diff, "-", old)
 		writeLines(&diff, "+", fresh)
 	}
@@ -70,7 +70,7 @@ func writeLines(diff *strings.Builder, sign, lines string) {
 }
 
 // entrySecrets returns the secrets of every entry, since one line can hold several entries.
-func (c *Change) entrySecrets() (secrets []secret) {
+func (c *Change) entrySecrets() (secrets []credential) {
 	servers := slices.Clone(c.New)
 	if doc, err := document.Parse(c.File.syntax(), c.before); err == nil {
 		for _, e := range c.File.allEntries(doc.Root) {
@@ -82,21 +82,17 @@ func (c *Change) entrySecrets() (secrets []secret) {
 		}
 	}
 	for _, server := range servers {
-		secrets = append(secrets, server.secrets()...)
+		secrets = append(secrets, c.system.secrets(server)...)
 	}
 	return secrets
 }
 
-// hider replaces secrets, as they are and as a quoted string holds them.
-func hider(secrets []secret) *strings.Replacer {
-	slices.SortFunc(secrets, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	var pairs []string
-	for _, found := range secrets {
-		// Anything shorter is a setting, and would match all over.
-		if len(found.value) > 3 && found.value != "true" && found.value != "false" {
-			pairs = append(pairs, escape.Replace(found.value), "***", found.value, "***")
+func hide(lines string, found []credential) string {
+	var values []string
+	for _, c := range found {
+		if c.value != "true" && c.value != "false" { // a setting, which would match all over
+			values = append(values, c.value)
 		}
 	}
-	return strings.NewReplacer(pairs...)
+	return redact.Text(lines, values...)
 }

@@ -2,7 +2,6 @@ package install
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 type entry struct {
 	Server
 	node     *node
+	holder   *node // has the command: the node, or a member of it
 	command  *node // a String
 	args     *node // a List, which in opencode's shape starts with command; or nil
 	disabled bool
@@ -25,7 +25,7 @@ func readEntry(n *node) entry {
 			holder = n.Get(key)
 		}
 	}
-	e := entry{node: n, command: cmp.Or(holder.Get("command"), holder.Get("cmd"), holder.Get("path")), args: holder.Get("args")}
+	e := entry{node: n, holder: holder, command: cmp.Or(holder.Get("command"), holder.Get("cmd"), holder.Get("path")), args: holder.Get("args")}
 	if e.command.Is(document.List) && len(e.command.Items()) > 0 {
 		e.command, e.args = e.command.Items()[0], e.command
 	}
@@ -34,7 +34,7 @@ func readEntry(n *node) entry {
 		e.Args = append(e.Args, arg.Text)
 	}
 	e.Env = map[string]string{}
-	for _, setting := range cmp.Or(holder.Get("env"), holder.Get("envs"), holder.Get("environment")).Items() {
+	for _, setting := range variablesIn(holder).Items() {
 		e.Env[setting.Key] = setting.Text
 	}
 	e.disabled = n.Get("disabled").Value() == "true" || n.Get("enabled").Value() == "false"
@@ -47,6 +47,27 @@ func (e entry) argNodes() []*node {
 		return items[1:]
 	}
 	return items
+}
+
+func variablesIn(holder *node) *node {
+	return cmp.Or(holder.Get("env"), holder.Get("envs"), holder.Get("environment"))
+}
+
+// forwards reports whether the entry asks its host to pass a variable on.
+func (e entry) forwards(name string) bool {
+	return slices.ContainsFunc(e.holder.Get(forwardedKey).Items(), func(item *node) bool { return item.Text == name })
+}
+
+// setWords returns the edits that give the entry another command line.
+func (e entry) setWords(words []string) []document.Edit {
+	if len(e.argNodes()) < len(e.args.Items()) {
+		return []document.Edit{document.Replace(e.args, document.NewStrings(words...))}
+	}
+	edits := put(e.holder, document.NewStrings(words[1:]...).As("args"))
+	if words[0] != e.Command {
+		edits = append(edits, document.Replace(e.command, document.NewString(words[0])))
+	}
+	return edits
 }
 
 func isEntry(n *node) bool {
@@ -65,7 +86,7 @@ func readEntries(collections ...*node) []entry {
 
 // layoutOf returns the layout that a file has, or should get.
 func (f File) layoutOf(root *node) layout {
-	c := f.Client
+	c := f.Host
 	if c.newer == nil {
 		return c.layout
 	}
@@ -82,7 +103,7 @@ func (f File) layoutOf(root *node) layout {
 
 // collections returns what holds a file's entries. opencode can have both of its layouts at once.
 func (f File) collections(root *node) []*node {
-	return slices.Compact([]*node{root.Get(f.Client.layout.key...), root.Get(f.layoutOf(root).key...)})
+	return slices.Compact([]*node{root.Get(f.Host.layout.key...), root.Get(f.layoutOf(root).key...)})
 }
 
 func (f File) allEntries(root *node) []entry {
@@ -99,69 +120,4 @@ func localCollections(root *node, project string) []*node {
 		}
 	}
 	return collections
-}
-
-func (l layout) item(server Server) *node {
-	if l.list {
-		return l.entry(server)
-	}
-	return l.entry(server).As(server.Name)
-}
-
-// wrap puts an item into its collection, and that under the given keys.
-func (l layout) wrap(item *node, keys []string) *node {
-	wrapped := document.NewObject(item)
-	if l.list {
-		wrapped = document.NewList(item)
-	}
-	for _, key := range slices.Backward(keys) {
-		wrapped = document.NewObject(wrapped.As(key))
-	}
-	return wrapped
-}
-
-// add appends an entry, and makes the keys above it that are missing.
-func (l layout) add(doc *document.Document, server Server) (*document.Document, error) {
-	if len(doc.Root.Items()) == 0 {
-		for _, required := range l.preamble {
-			var err error
-			if doc, err = doc.Apply(document.Add(doc.Root, required)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	parent, missing := doc.Root, l.key
-	for len(missing) > 0 && parent.Get(missing[0]) != nil {
-		parent, missing = parent.Get(missing[0]), missing[1:]
-	}
-	switch wrapped := l.wrap(l.item(server), missing); parent.Kind {
-	case document.Null:
-		return doc.Apply(document.Replace(parent, wrapped))
-	case wrapped.Kind:
-		return doc.Apply(document.Add(parent, wrapped.Items()[0]))
-	default:
-		return nil, doc.ErrorAt(parent, fmt.Errorf("%s does not hold servers in the way that this host expects", parent.Key))
-	}
-}
-
-// Snippet returns a config that holds only the server, for pasting into a host's file.
-// The zero Client gives the JSON that most hosts read.
-func Snippet(client Client, server Server) (_ string, err error) {
-	file := File{Client: client}
-	if client.ID == "" {
-		file.Client.layout = under("mcpServers")
-	} else {
-		file.Path = client.user[0]
-		if server, err = client.adapt(server); err != nil {
-			return "", err
-		}
-	}
-	doc, err := document.Parse(file.syntax(), nil)
-	if err == nil {
-		doc, err = file.Client.layout.add(doc, server)
-	}
-	if err != nil {
-		return "", err
-	}
-	return string(doc.Bytes()), nil
 }

@@ -14,10 +14,29 @@ func example() Server {
 	return Server{Name: "notes", Command: tether, Args: []string{"https://notes.example/mcp"}}
 }
 
+// grammar has a flag of each kind. The tests of the built binary use the bridge's own.
+func grammar() Grammar {
+	g := Grammar{
+		"--debug": {}, "--aws": {},
+		"--header":                   {TakesValue: true, Repeats: true, Expands: true, Holds: HoldsHeader},
+		"--idp-client-secret":        {TakesValue: true, Expands: true, Holds: HoldsSecret},
+		"--static-oauth-client-info": {TakesValue: true, Expands: true, Holds: HoldsJSON},
+		"--ignore-tool":              {TakesValue: true, Repeats: true},
+	}
+	for flag, holds := range map[string]Content{
+		"--header-file": HoldsPath, "--ca-file": HoldsPath, "--client-key": HoldsPath, "--header-command": HoldsCommand,
+		"--proxy": HoldsProxy, "--authorize-param": HoldsPair, "--resource": HoldsPublic, answerWithinFlag: "", "--aws-profile": "",
+	} {
+		g[flag] = Flag{TakesValue: true, Holds: holds}
+	}
+	return g
+}
+
 // scratch returns a system with an empty home and project. Variables are given relative to the home.
 func scratch(t testing.TB, system string, env map[string]string) System {
 	root := t.TempDir()
 	s := System{OS: system, Home: filepath.Join(root, "home [1]"), Project: filepath.Join(root, "project"), StateDir: filepath.Join(root, "state")}
+	s.Commands, s.Flags = []string{tether}, grammar()
 	s.Getenv = func(name string) string {
 		if env[name] == "" {
 			return ""
@@ -37,8 +56,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func client(id string) Client {
-	return Clients()[slices.IndexFunc(Clients(), func(c Client) bool { return c.ID == id })]
+func hostCalled(id string) Host {
+	return Hosts()[slices.IndexFunc(Hosts(), func(c Host) bool { return c.ID == id })]
 }
 
 func write(t testing.TB, path, content string) {
@@ -58,7 +77,7 @@ func read(t testing.TB, path string) string {
 func userFile(t testing.TB, id, content string) (System, File) {
 	t.Helper()
 	s := scratch(t, "linux", nil)
-	file, err := s.Target(client(id), false)
+	file, err := s.Target(hostCalled(id), false)
 	must(t, err)
 	write(t, file.Path, content)
 	return s, file
@@ -80,13 +99,13 @@ func install(t testing.TB, s System, file File, server Server) *Change {
 
 func uninstall(t testing.TB, s System, file File, name string) *Change {
 	t.Helper()
-	change, err := s.Uninstall(file, name, file.Shared, func(server Server) bool { return server.RunsTether(tether) })
+	change, err := s.Uninstall(file, name, file.Shared, s.RunsTether)
 	return apply(t, change, err)
 }
 
 func migrate(t testing.TB, s System, file File) *Change {
 	t.Helper()
-	change, err := s.Migrate(file, tether, func(Server) error { return nil })
+	change, err := s.Migrate(file, Migration{Command: tether})
 	return apply(t, change, err)
 }
 

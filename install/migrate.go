@@ -1,62 +1,93 @@
 package install
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
-// Migrate plans to make a file's mcp-remote entries run command instead. Only the words that
-// launch mcp-remote change. An entry is listed under Change.Skipped, and left as it is, if it
-// launches mcp-remote in an unknown way or if check objects to the server that it would become.
-func (s System) Migrate(file File, command string, check func(Server) error) (*Change, error) {
+// A Migration says how entries are moved over to mcp-tether.
+type Migration struct {
+	Command string
+	// Native also converts entries with a URL, and those of supergateway and mcp-proxy.
+	// Without it they are listed under Change.Native.
+	Native bool
+	// Check, if set, may object to the server that an entry would become.
+	Check func(Server) error
+}
+
+// Migrate plans to make a file's mcp-remote entries run mcp-tether. Only the words that launch
+// mcp-remote change. An entry that might stop working is left as it is, and listed under Change.Skipped.
+func (s System) Migrate(file File, m Migration) (*Change, error) {
 	return s.plan(file, func(c *Change, doc *document.Document) (*document.Document, error) {
 		var swaps []swap
 		for _, e := range file.allEntries(doc.Root) {
-			if !slices.ContainsFunc(e.words(), mentionsRemote().MatchString) || e.RunsTether(command) {
+			var one swap
+			var err error
+			switch remote, isNative := readNative(e); {
+			case s.RunsTether(e.Server):
 				continue
+			case e.mentionsRemote():
+				one, err = s.swapLauncher(file.Host, e, m.Command)
+			case !isNative:
+				continue
+			case !m.Native:
+				c.Native = append(c.Native, e.Name)
+				continue
+			default:
+				one, err = remote.swap(file.layoutOf(doc.Root), e, m.Command)
 			}
-			server, edits, err := e.migrate(command)
 			if err == nil {
-				err = check(server)
+				err = s.checkCertificates(one.new)
+			}
+			if err == nil && m.Check != nil {
+				err = m.Check(one.new)
 			}
 			if !c.skips(e, err) {
-				swaps = append(swaps, swap{e, server, edits})
+				swaps = append(swaps, one)
 			}
 		}
-		edited, err := applySwaps(doc, swaps...)
-		if err != nil { // find the entries at fault, which takes a parse for each
-			swaps = slices.DeleteFunc(swaps, func(one swap) bool {
-				_, err := applySwaps(doc, one)
-				return c.skips(one.old, err)
-			})
-			edited, err = applySwaps(doc, swaps...)
-		}
-		for _, one := range swaps {
-			c.Old, c.New = append(c.Old, one.old.Server), append(c.New, one.new)
-			if !one.old.disabled {
-				c.Enabled = append(c.Enabled, one.new)
-			}
-		}
-		return edited, err
+		return c.applySwaps(doc, swaps)
 	})
 }
 
 // A swap is the migration of one entry.
 type swap struct {
 	old   entry
-	new   Server
+	new   Server // as the bridge is started
 	edits []document.Edit
 }
 
-func applySwaps(doc *document.Document, swaps ...swap) (*document.Document, error) {
-	var edits []document.Edit
-	for _, one := range swaps {
-		edits = append(edits, one.edits...)
+func (c *Change) applySwaps(doc *document.Document, swaps []swap) (*document.Document, error) {
+	apply := func(swaps ...swap) (*document.Document, error) {
+		var edits []document.Edit
+		for _, one := range swaps {
+			edits = append(edits, one.edits...)
+		}
+		return doc.Apply(edits...)
 	}
-	return doc.Apply(edits...)
+	edited, err := apply(swaps...)
+	if err != nil { // find the entries at fault, which takes a parse for each
+		swaps = slices.DeleteFunc(swaps, func(one swap) bool {
+			_, err := apply(one)
+			return c.skips(one.old, err)
+		})
+		edited, err = apply(swaps...)
+	}
+	for _, one := range swaps {
+		c.Old, c.New = append(c.Old, one.old.Server), append(c.New, one.new)
+		if !one.old.disabled {
+			c.Enabled = append(c.Enabled, one.new)
+		}
+	}
+	return edited, err
 }
 
 // skips lists an entry under Skipped, if there is a reason.
@@ -68,55 +99,81 @@ func (c *Change) skips(e entry, reason error) bool {
 }
 
 var (
-	mentionsRemote = lazily(`(?:^|[\s/\\:="'])mcp-remote(?:$|[\s@"']|\.cmd|\.exe|[/\\]dist[/\\])`)
-	shellSyntax    = lazily("[\"'`$%^&|;<>(){}*~#\n\\\\]")
+	remoteInText = lazily(`(?:^|[\s/\\:="'])mcp-remote(?:$|[\s@"']|\.cmd|\.exe|[/\\]dist[/\\])`)
 
-	errUnknownLaunch = errors.New("its command is no known launcher of mcp-remote, but perhaps a shell, a container, a fork or a runner that loads more: change it by hand")
+	errUnknownLaunch = errors.New("its command is no known launcher of mcp-remote, but perhaps a shell, a script, a container, a fork " +
+		"or a runner that loads more: put mcp-tether in the place of npx mcp-remote by hand")
 )
 
-// migrate returns the edits that swap an entry's launcher, and the bridge's own command line.
-func (e entry) migrate(command string) (Server, []document.Edit, error) {
-	words := e.words()
-	from, to, found := findLauncher(words)
-	if !found {
-		return e.migrateLine(command)
-	}
-	nodes := append([]*node{e.command}, e.argNodes()...)
-	edits := []document.Edit{document.Replace(nodes[from], document.NewString(command))}
-	if to == len(words) {
-		return Server{}, nil, errors.New("it gives mcp-remote no URL")
-	}
-	for _, launcher := range nodes[from+1 : to] {
-		edits = append(edits, document.Remove(launcher))
-	}
-	server := Server{Name: e.Name, Command: command, Args: words[to:], Env: e.Env}
-	for _, word := range words[:from] {
-		if name, value, assigns := strings.Cut(word, "="); assigns {
-			server.Env[name] = value
+// mentionsRemote also looks into a shell script that the entry runs.
+func (e entry) mentionsRemote() bool {
+	return slices.ContainsFunc(e.words(), func(word string) bool {
+		if filepath.IsAbs(word) && slices.Contains([]string{".sh", ".cmd", ".bat", ".ps1"}, filepath.Ext(word)) {
+			content, _ := text.ReadFile(word) // one that cannot be read mentions nothing
+			word += " " + content
 		}
-	}
-	return server, edits, nil
+		return remoteInText().MatchString(word)
+	})
 }
 
-// migrateLine handles a command line in one string, as Cursor allows or as a shell is given it,
-// provided that it needs nothing of the shell but splitting at blanks.
-func (e entry) migrateLine(command string) (Server, []document.Edit, error) {
-	words := e.words()
-	line := words[len(words)-1]
-	shell := len(words) == 3 && slices.Contains([]string{"cmd", "sh", "bash", "zsh"}, programName(words[0])) &&
-		slices.Contains([]string{"/c", "-c"}, strings.ToLower(words[1]))
-	fields := strings.Fields(line)
-	from, to, found := findLauncher(fields)
-	if !found || from > 0 || to == len(fields) || len(words) > 1 && !shell || shellSyntax().MatchString(line) {
-		return Server{}, nil, errUnknownLaunch
+func (s System) swapLauncher(host Host, e entry, command string) (swap, error) {
+	l, found := mcpRemote.launchIn(e.words())
+	switch {
+	case !found:
+		return swap{}, errUnknownLaunch
+	case len(l.args()) == 0:
+		return swap{}, errors.New("it gives mcp-remote no URL: add one, or remove the entry")
+	case l.viaCmd() && !slices.ContainsFunc(l.args(), cmdSyntax().MatchString):
+		l.from = 0 // cmd was there only because npx is a batch file
 	}
-	server := Server{Name: e.Name, Command: command, Args: fields[to:], Env: e.Env}
-	if len(e.argNodes()) < len(e.args.Items()) {
-		return server, []document.Edit{document.Replace(e.args, document.NewStrings(server.words()...))}, nil
+	one := swap{old: e, new: s.launched(e, l)}
+	one.new.Command = command
+	var prelude []string
+	if l.viaCmd() && strings.Contains(command, " ") {
+		prelude = cmdPrelude
 	}
-	args := document.Add(e.node, document.NewStrings(server.Args...).As("args"))
-	if e.args != nil {
-		args = document.Replace(e.args, document.NewStrings(server.Args...))
+	if l.split || prelude != nil {
+		one.edits = e.setWords(slices.Concat(l.words[:l.from], prelude, []string{command}, l.args()))
+	} else {
+		nodes := append([]*node{e.command}, e.argNodes()...)
+		one.edits = []document.Edit{document.Replace(nodes[l.from], document.NewString(command))}
+		for _, launcher := range nodes[l.from+1 : l.to] {
+			one.edits = append(one.edits, document.Remove(launcher))
+		}
 	}
-	return server, []document.Edit{document.Replace(e.command, document.NewString(command)), args}, nil
+	return one, s.checkVariables(host, e, Server{Args: l.args(), Env: one.new.Env})
+}
+
+// checkVariables finds a ${NAME} that mcp-remote sends as it stands, and that would stop the bridge.
+func (s System) checkVariables(host Host, e entry, server Server) error {
+	for _, a := range s.Flags.Split(server.Args) {
+		for _, p := range placeholder.All(a.Value) {
+			_, own := server.Env[p.Variable]
+			inherited := s.Getenv(p.Variable) != "" && (!host.stripsEnv || e.forwards(p.Variable))
+			var filled bool
+			switch {
+			case p.Text == placeholder.Shell.Of(p.Variable):
+				filled = own || inherited
+			case p.Default != "":
+				filled = host.variables == placeholder.Shell
+			default:
+				filled = p.Variable == "" || p.Text == host.variables.Of(p.Variable)
+			}
+			if !filled && s.Flags[a.Flag].Expands {
+				return fmt.Errorf("%s has %s, which %s may not fill in; mcp-remote would send it as it stands, and %s would not start: "+
+					"set the variable in the entry or drop that flag, then migrate again", a.Flag, cmp.Or(p.Variable, p.Text), host.Title, Program)
+			}
+		}
+	}
+	return nil
+}
+
+func (s System) checkCertificates(server Server) error {
+	const variable = "NODE_TLS_REJECT_UNAUTHORIZED"
+	plainHTTP := slices.ContainsFunc(s.Flags.Split(server.Args).Only(""), func(a Argument) bool { return strings.HasPrefix(a.Value, "http://") })
+	if server.Env[variable] == "0" && !plainHTTP {
+		return errors.New(variable + "=0 turns certificate checks off, which " + Program + " never does: " +
+			"add --ca-file with the server's certificate to the arguments, remove the variable, then migrate again")
+	}
+	return nil
 }

@@ -38,9 +38,12 @@ func TestMigrateKnowsEveryLauncher(t *testing.T) {
 		{"/usr/local/bin/mcp-remote"},
 		{`C:\Users\a\AppData\Roaming\npm\mcp-remote.cmd`},
 		{"node", "/usr/lib/node_modules/mcp-remote/dist/proxy.js"},
+		{"/usr/lib/node_modules/mcp-remote/dist/proxy.js"},
+		{"node", `C:\src\mcp-remote\dist\proxy.js`},
 		{"/nvm/bin/node", "/nvm/bin/npx", "-y", "mcp-remote"},
 	} {
 		s, file := userFile(t, "cursor", entryFor(append(launcher, own...)...))
+		s.Getenv = func(name string) string { return map[string]string{"AUTH": "a"}[name] }
 		migrate(t, s, file)
 		if got, want := read(t, file.Path), entryFor(append([]string{tether}, own...)...); got != want {
 			t.Errorf("%q: got %s", launcher, got)
@@ -56,6 +59,13 @@ func TestMigrateKeepsEachShape(t *testing.T) {
 		{"cursor", entryFor("cmd", "/c", "npx", "mcp-remote", "U", "--header", "A:%TOKEN%"), entryFor("cmd", "/c", tether, "U", "--header", "A:%TOKEN%")},
 		{"cursor", entryFor("env", "A=b", "npx", "mcp-remote", "U"), entryFor("env", "A=b", tether, "U")},
 		{"cursor", entryFor("cmd", "/c", "npx -y mcp-remote U"), entryFor(tether, "U")},
+		{"cursor", entryFor("npx -y mcp-remote", "U"), entryFor(tether, "U")},
+		{
+			"cursor",
+			`{"mcpServers": {"a": {"command": "npx mcp-remote U?a&b --header 'A: ${A}'", "env": {"A": "a"}}}}`,
+			`{"mcpServers": {"a": {"command": "TETHER", "env": {"A": "a"}, "args": ["U?a&b", "--header", "A: ${A}"]}}}`,
+		},
+		{"vscode", `{"mcp": {"servers": {"a": {"command": "mcp-remote", "args": ["U"]}}}}`, `{"mcp": {"servers": {"a": {"command": "TETHER", "args": ["U"]}}}}`},
 		{"cursor", `{"mcpServers": {"a": {"command": "npx mcp-remote U --debug"}}}`, `{"mcpServers": {"a": {"command": "TETHER", "args": ["U", "--debug"]}}}`},
 		{
 			"vscode",
@@ -117,32 +127,34 @@ func TestMigrateGoesOnPastAnAnchoredEntry(t *testing.T) {
 
 func TestMigrateLeavesTheRestAlone(t *testing.T) {
 	for content, reported := range map[string]bool{
-		entryFor("docker", "run", "-i", "node", "npx", "mcp-remote", "U"):      true,
-		entryFor("wsl", "npx", "mcp-remote", "U"):                              true,
-		entryFor("bash", "-c", "npx mcp-remote U --header \"A: $(pass a)\""):   true,
-		entryFor("npx", "-p", "mcp-remote@latest", "mcp-remote-client", "U"):   true,
-		entryFor("npx", "other-server", "mcp-remote", "U"):                     true,
-		entryFor("sh", "-c", "npx mcp-remote U --header-file ~/h"):             true,
-		entryFor("sh", "-c", "npx mcp-remote U # --debug"):                     true,
-		entryFor("sh", "-c", "npx mcp-remote U\necho a b"):                     true,
-		entryFor("npx", "-p", "@fork/mcp-remote", "mcp-remote", "U"):           true,
-		entryFor("npx", "--package=github:a/fork", "mcp-remote", "U"):          true,
-		entryFor("node", "--env-file=.env", "/bin/mcp-remote", "U"):            true,
-		entryFor("deno", "run", "--env", "npm:mcp-remote", "U"):                true,
-		entryFor("npx", "--node-options=--require=a.js", "mcp-remote", "U"):    true,
-		entryFor("npx", "mcp-remote"):                                          true,
-		entryFor("npx", "mcp-remote", "U", "--objectionable"):                  true,
-		entryFor("npx", "mcp-remote-desktop", "U"):                             false,
-		entryFor("npx", "@fork/mcp-remote", "U"):                               true,
-		`{"mcpServers": {"mcp-remote": {"url": "https://a.example"}, "b": 1}}`: false,
+		entryFor("docker", "run", "-i", "node", "npx", "mcp-remote", "U"):         true,
+		entryFor("node", "/lib/node_modules/@fork/mcp-remote/dist/proxy.js", "U"): true,
+		entryFor("npx mcp-remote U | tee log"):                                    true,
+		entryFor("wsl", "npx", "mcp-remote", "U"):                                 true,
+		entryFor("bash", "-c", "npx mcp-remote U --header \"A: $(pass a)\""):      true,
+		entryFor("npx", "-p", "mcp-remote@latest", "mcp-remote-client", "U"):      true,
+		entryFor("npx", "other-server", "mcp-remote", "U"):                        true,
+		entryFor("sh", "-c", "npx mcp-remote U --header-file ~/h"):                true,
+		entryFor("sh", "-c", "npx mcp-remote U # --debug"):                        true,
+		entryFor("sh", "-c", "npx mcp-remote U\necho a b"):                        true,
+		entryFor("npx", "-p", "@fork/mcp-remote", "mcp-remote", "U"):              true,
+		entryFor("npx", "--package=github:a/fork", "mcp-remote", "U"):             true,
+		entryFor("node", "--env-file=.env", "/bin/mcp-remote", "U"):               true,
+		entryFor("deno", "run", "--env", "npm:mcp-remote", "U"):                   true,
+		entryFor("npx", "--node-options=--require=a.js", "mcp-remote", "U"):       true,
+		entryFor("npx", "mcp-remote"):                                             true,
+		entryFor("npx", "mcp-remote", "U", "--objectionable"):                     true,
+		entryFor("npx", "mcp-remote-desktop", "U"):                                false,
+		entryFor("npx", "@fork/mcp-remote", "U"):                                  true,
+		`{"mcpServers": {"mcp-remote": {"url": "https://a.example"}, "b": 1}}`:    false,
 	} {
 		s, file := userFile(t, "cursor", content)
-		change, err := s.Migrate(file, tether, func(server Server) error {
+		change, err := s.Migrate(file, Migration{Command: tether, Check: func(server Server) error {
 			if len(server.Args) == 2 {
 				return errors.New("unknown flag")
 			}
 			return nil
-		})
+		}})
 		if apply(t, change, err); read(t, file.Path) != content || (len(change.Skipped) == 1) != reported {
 			t.Errorf("%s became %s, skipping %v", content, read(t, file.Path), change.Skipped)
 		}

@@ -4,115 +4,96 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
 )
-
-// These are the ways in which hosts refer to a variable. The first is also the bridge's.
-const (
-	shellStyle    = "${%s}"
-	vscodeStyle   = "${env:%s}"
-	opencodeStyle = "{env:%s}"
-)
-
-var (
-	// placeholder matches what the bridge or some host fills in: ${NAME}, ${env:NAME},
-	// ${input:id}, ${{ secrets.NAME }}, {env:NAME} and {file:path}.
-	placeholder = lazily(`\$\{\{[^}]*\}\}|\$\{[^}]+\}|\{(?:env|file):[^}]+\}`)
-	variable    = lazily(`^(?:\$\{(?:env:)?|\{env:)(\w+)(?::-(.*))?\}$`)
-	editorsOwn  = lazily(`^\$\{(?:userHome|workspace[A-Z]\w*|pathSeparator|cwd)\}$`)
-)
-
-// variableIn returns the environment variable that a placeholder stands for, if any, and its default.
-func variableIn(found string) (name, fallback string) {
-	if parts := variable().FindStringSubmatch(found); parts != nil && !editorsOwn().MatchString(found) {
-		return parts[1], parts[2]
-	}
-	return "", ""
-}
-
-// bridgeExpands reports whether the bridge fills in ${NAME} in a flag's value.
-func bridgeExpands(flag string) bool {
-	return slices.Contains([]string{"--header", "--static-oauth-client-info", "--idp-client-secret"}, flag)
-}
 
 // Inherited names the variables that the arguments refer to and the entry does not set.
 // The bridge gets them only from a host that has them and passes them on.
 func (s Server) Inherited() []string {
 	var names []string
-	for _, found := range placeholder().FindAllString(strings.Join(s.Args, "\n"), -1) {
-		name, _ := variableIn(found)
-		if _, set := s.Env[name]; name != "" && !set && !slices.Contains(names, name) {
-			names = append(names, name)
+	for _, p := range placeholder.All(strings.Join(s.Args, "\n")) {
+		if _, set := s.Env[p.Variable]; p.Variable != "" && !set && !slices.Contains(names, p.Variable) {
+			names = append(names, p.Variable)
 		}
 	}
 	return names
 }
 
 // Resolve fills in the placeholders as a host would, and returns those that have no value here.
-// Those that the bridge expands itself stay, which keeps their values out of the process list.
-// The result is for running, never for writing to a file.
-func (s Server) Resolve(getenv func(string) string) (resolved Server, unknown []string) {
-	resolved = s.mapPlaceholders(func(found, flag string, env map[string]string) string {
-		name, fallback := variableIn(found)
-		value := cmp.Or(env[name], getenv(name), fallback)
-		if name == "" || value == "" {
-			unknown = append(unknown, found)
-			return found
+// Those that the bridge or a command's shell expands stay, which keeps their values out of the
+// process list. The result is for running, never for writing to a file.
+func (s System) Resolve(server Server) (resolved Server, unknown []string) {
+	editors := map[string]string{"${userHome}": s.Home, "${workspaceFolder}": s.Project, "${pathSeparator}": string(filepath.Separator)}
+	resolved = s.mapPlaceholders(server, func(p placeholder.Placeholder, flag Flag, env map[string]string) string {
+		value, shellStyle := editors[p.Text], p.Text == placeholder.Shell.Of(p.Variable)
+		if p.Variable != "" {
+			value = cmp.Or(env[p.Variable], s.Getenv(p.Variable), p.Default)
 		}
-		if bridgeExpands(flag) && found == fmt.Sprintf(shellStyle, name) {
-			return found
+		switch {
+		case flag.Holds == HoldsCommand && (shellStyle || value == ""):
+		case value == "":
+			unknown = append(unknown, p.Text)
+		case !flag.Expands || !shellStyle:
+			return value
 		}
-		return value
+		return p.Text
 	})
 	slices.Sort(unknown)
 	return resolved, slices.Compact(unknown)
 }
 
-// adapt writes a server's variables as the host or the bridge will fill them in. It refuses
-// what neither would, and a value that the host would change or run.
-func (c Client) adapt(server Server) (adapted Server, err error) {
-	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
-		if c.interprets != "" && regexp.MustCompile(c.interprets).MatchString(server.Env[name]) {
-			return server, fmt.Errorf("%s would not take the value of %s literally: write ${NAME} for a variable, "+
-				"percent-encode a password in a URL, or use --header-file", c.Title, name)
+var bareVariable = lazily(`\$(\w+)`)
+
+// checkLiteral refuses a variable's value that the host would change or run.
+func (h Host) checkLiteral(env map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if h.bareVariables && bareVariable().MatchString(env[name]) || h.runsValues && strings.HasPrefix(env[name], "!") {
+			return fmt.Errorf("%s would not take the value of %s literally: write ${NAME} for a variable, or use --header-file", h.Title, name)
 		}
 	}
-	adapted = server.mapPlaceholders(func(found, flag string, env map[string]string) string {
-		name, fallback := variableIn(found)
-		_, own := env[name]
+	return nil
+}
+
+// spell writes a server's variables as the host or the bridge will fill them in, and refuses what neither would.
+func (s System) spell(host Host, server Server) (spelled Server, err error) {
+	spelled = s.mapPlaceholders(server, func(p placeholder.Placeholder, flag Flag, env map[string]string) string {
+		_, own := env[p.Variable]
 		switch {
-		case name == "" || flag == "--header-command": // that has a shell
-		case bridgeExpands(flag) && fallback == "":
-			if own || found != fmt.Sprintf(c.variables, name) {
-				return fmt.Sprintf(shellStyle, name)
+		case p.Variable == "" || flag.Holds == HoldsCommand: // that has a shell
+		case flag.Expands && p.Default == "":
+			if own || p.Text != host.variables.Of(p.Variable) {
+				return placeholder.Shell.Of(p.Variable)
 			}
 		case own:
-			err = fmt.Errorf("hosts do not take ${%s} from the entry's own variables: outside --header, give the value itself", name)
-		case c.variables == "":
-			err = fmt.Errorf("%s is not known to fill in ${%s}: outside --header, give the value itself", c.Title, name)
-		case fallback == "":
-			return fmt.Sprintf(c.variables, name)
-		case c.variables == shellStyle:
-			return fmt.Sprintf(shellStyle, name+":-"+fallback)
+			err = fmt.Errorf("hosts do not take ${%s} from the entry's own variables: outside --header, give the value itself", p.Variable)
+		case host.variables == "":
+			err = fmt.Errorf("%s is not known to fill in ${%s}: outside --header, give the value itself", host.Title, p.Variable)
+		case p.Default == "":
+			return host.variables.Of(p.Variable)
+		case host.variables == placeholder.Shell:
+			return placeholder.Shell.Of(p.Variable + ":-" + p.Default)
 		default:
-			err = fmt.Errorf("%s is not known to fill in a default for ${%s}: leave that out", c.Title, name)
+			err = fmt.Errorf("%s is not known to fill in a default for ${%s}: leave that out", host.Title, p.Variable)
 		}
-		return found
+		return p.Text
 	})
-	return adapted, err
+	return spelled, err
 }
 
 // mapPlaceholders returns a copy with each placeholder replaced, first in the variables and then
 // in the arguments. For an argument, replace is also given its flag and the new variables.
-func (s Server) mapPlaceholders(replace func(found, flag string, env map[string]string) string) Server {
-	mapped := Server{Name: s.Name, Command: s.Command, Args: slices.Clone(s.Args), Env: map[string]string{}}
-	for name, value := range s.Env {
-		mapped.Env[name] = placeholder().ReplaceAllStringFunc(value, func(found string) string { return replace(found, "", nil) })
+func (s System) mapPlaceholders(server Server, replace func(p placeholder.Placeholder, flag Flag, env map[string]string) string) Server {
+	env := map[string]string{}
+	for name, value := range server.Env {
+		env[name] = placeholder.Replace(value, func(p placeholder.Placeholder) string { return replace(p, Flag{}, nil) })
 	}
-	s.flags(func(i int, flag, _ string) {
-		mapped.Args[i] = placeholder().ReplaceAllStringFunc(s.Args[i], func(found string) string { return replace(found, flag, mapped.Env) })
+	server.Env = env
+	server.Args = s.Flags.mapValues(server.Args, func(a Argument, flag Flag) string {
+		return placeholder.Replace(a.Value, func(p placeholder.Placeholder) string { return replace(p, flag, env) })
 	})
-	return mapped
+	return server
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,21 +12,20 @@ import (
 // Install plans to add a server to a file. If the file has another entry of that name, the plan
 // replaces it and lists it under Change.Old. An entry that runs the same is left as it is.
 func (s System) Install(file File, server Server) (*Change, error) {
-	if err := server.Check(); err != nil {
+	if err := cmp.Or(server.Check(), s.checkShareable(file, server)); err != nil {
 		return nil, err
 	}
-	if slices.Contains(file.Client.reserved, server.Name) {
-		return nil, fmt.Errorf("%s keeps the name %q for itself: choose another", file.Client.Title, server.Name)
+	if file.Host.files == nil {
+		return nil, fmt.Errorf("%q is not one of the known hosts", file.Host.ID)
 	}
-	if secrets := server.secrets(); file.Shared && len(secrets) > 0 {
-		return nil, fmt.Errorf("%s looks like a secret, and a project's file gets shared: "+
-			"write a placeholder such as ${TOKEN} in single quotes, use --header-file, or leave out --project", secrets[0].where)
+	if slices.Contains(file.Host.reserved, server.Name) {
+		return nil, fmt.Errorf("%s keeps the name %q for itself: choose another", file.Host.Title, server.Name)
 	}
-	if hidden := filepath.Join(filepath.Dir(file.Path), file.Client.hides); file.Client.hides != "" && !file.Shared && exists(hidden) && !exists(file.Path) {
+	if hidden := filepath.Join(filepath.Dir(file.Path), file.Host.hides); file.Host.hides != "" && !file.Shared && exists(hidden) && !exists(file.Path) {
 		return nil, fmt.Errorf("%s would stop reading %s if %s were created: convert it in %[1]s first, or use --project",
-			file.Client.Title, hidden, filepath.Base(file.Path))
+			file.Host.Title, hidden, filepath.Base(file.Path))
 	}
-	server, err := file.Client.adapt(server)
+	server, err := s.adapt(file.Host, server)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +78,43 @@ func (s System) Uninstall(file File, name string, project bool, removable func(S
 	})
 }
 
-// RunsTether reports whether the server is this program, under its usual name or as the given command.
-func (s Server) RunsTether(command string) bool {
-	programs := []string{s.Command}
-	if wrapper := programName(s.Command); wrapper == "cmd" || wrapper == "env" {
-		programs = s.Args
+// Snippet returns a config that holds only the server, for pasting into a host's file.
+// A host that is not one of Hosts gets the JSON that most hosts read.
+func (s System) Snippet(host Host, server Server) (string, error) {
+	file, err := s.Target(host, false)
+	if err != nil {
+		file.Host.layout = under("mcpServers")
+	} else if server, err = s.adapt(host, s.ForHost(host, server, Server{})); err != nil {
+		return "", err
 	}
-	return slices.ContainsFunc(programs, func(word string) bool { return word == command || programName(word) == Program })
+	doc, err := document.Parse(file.syntax(), nil)
+	if err == nil {
+		doc, err = file.Host.layout.add(doc, server)
+	}
+	if err != nil {
+		return "", err
+	}
+	return string(doc.Bytes()), nil
+}
+
+func (s System) adapt(host Host, server Server) (Server, error) {
+	if err := host.checkLiteral(server.Env); err != nil {
+		return server, err
+	}
+	return s.spell(host, server)
+}
+
+// checkShareable keeps secrets, and references that only this computer can follow, out of a project's file.
+func (s System) checkShareable(file File, server Server) error {
+	const advice = "and a project's file gets shared: write a placeholder such as ${TOKEN} in single quotes, use --header-file, or leave out --project"
+	switch found := s.secrets(server); {
+	case !file.Shared:
+	case len(found) > 0:
+		return fmt.Errorf("%s looks like a secret, %s", found[0].where, advice)
+	case server.References() != nil:
+		return fmt.Errorf("%s has a secret that is stored on this computer, %s", server.Name, advice)
+	}
+	return nil
 }
 
 func named(name string, collections ...*node) []entry {

@@ -2,44 +2,85 @@ package install
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
 )
 
-// ForUser adapts a server to a user's own file. Hosts start the bridge in another folder and
-// with few variables, so it makes paths absolute and carries this shell's proxy and CA settings.
-func (s System) ForUser(server Server) Server {
-	env := map[string]string{}
-	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"} {
-		// Go reads the upper-case name first. Windows has one variable for both spellings.
-		for _, spelling := range []string{name, strings.ToLower(name)} {
-			if value := s.Getenv(spelling); value != "" {
-				env[spelling] = value
-				break
-			}
-		}
-	}
-	for _, name := range []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "MCP_TETHER_HOME"} {
-		if value := s.Getenv(name); value != "" {
-			env[name] = s.Absolute(value)
-		}
-	}
-	if account := s.Getenv("MCP_REMOTE_CONFIG_DIR"); account != "" {
-		env["MCP_REMOTE_CONFIG_DIR"] = account // sign-ins are kept apart by its spelling
-	}
-	maps.Copy(env, server.Env)
+// A carried variable is one that the bridge reads and that hosts may strip.
+type carried struct {
+	holds Content
+	// with is the start of the flags that make it matter. With none it always does.
+	with string
+}
 
-	args := slices.Clone(server.Args)
-	server.flags(func(i int, flag, value string) {
-		if path, found := pathIn(flag, value); found {
-			args[i] = strings.TrimSuffix(args[i], path) + s.Absolute(path)
-		} else if flag == "--header-command" && relativeProgram().MatchString(value) {
-			args[i] = strings.TrimSuffix(args[i], value) + s.quotedProject() + string(filepath.Separator) + value
+func carriedVariables() map[string]carried {
+	all := map[string]carried{}
+	add := func(with string, holds Content, names ...string) {
+		for _, name := range names {
+			all[name] = carried{holds, with}
 		}
+	}
+	add("", HoldsProxy, "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
+	add("", HoldsPath, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "MCP_TETHER_HOME")
+	add("", HoldsPublic, "MCP_REMOTE_CONFIG_DIR") // sign-ins are kept apart by its spelling
+	add("--aws", HoldsPath, "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CA_BUNDLE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
+	add("--aws", HoldsPublic, "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_EC2_METADATA_DISABLED")
+	add("--aws", HoldsSecret, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN")
+	add("--google", HoldsPath, "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG")
+	add("--google", HoldsPublic, "GOOGLE_CLOUD_QUOTA_PROJECT")
+	add("--keychain", HoldsPublic, "DBUS_SESSION_BUS_ADDRESS")
+	return all
+}
+
+// ShellSettings returns this shell's variables for the proxy, the CAs and the state folder.
+// Hosts start the bridge with few variables, so an entry in a user's file should carry them.
+func (s System) ShellSettings() map[string]string {
+	env := s.carry(func(c carried) bool { return c.with == "" })
+	// Go reads the upper-case name first. Windows has one variable for both spellings.
+	maps.DeleteFunc(env, func(name, _ string) bool { return name != strings.ToUpper(name) && env[strings.ToUpper(name)] != "" })
+	return env
+}
+
+// SettingsFor returns this shell's variables that the given flags need, such as a cloud's.
+func (s System) SettingsFor(flags Arguments) map[string]string {
+	return s.carry(func(c carried) bool {
+		if c.holds == HoldsSecret && flags.Only("--aws-profile") != nil { // a named profile wins over keys
+			return false
+		}
+		return c.with != "" && slices.ContainsFunc(flags, func(a Argument) bool { return strings.HasPrefix(a.Flag, c.with) })
 	})
-	server.Args, server.Env = args, env
-	return server
+}
+
+func (s System) carry(wanted func(carried) bool) map[string]string {
+	env := map[string]string{}
+	for name, c := range carriedVariables() {
+		switch value := s.Getenv(name); {
+		case value == "" || !wanted(c):
+		case c.holds == HoldsPath:
+			env[name] = s.Absolute(value)
+		default:
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// AbsoluteArgs makes the paths in the bridge's arguments absolute, since hosts start it in another folder.
+func (s System) AbsoluteArgs(args []string) []string {
+	return s.Flags.mapValues(args, func(a Argument, flag Flag) string {
+		if path, found := flag.pathIn(a.Value); found {
+			return strings.TrimSuffix(a.Value, path) + s.Absolute(path)
+		}
+		if flag.Holds == HoldsCommand && relativeProgram().MatchString(a.Value) {
+			return s.quotedProject() + string(filepath.Separator) + a.Value
+		}
+		return a.Value
+	})
 }
 
 var relativeProgram = lazily(`^\.\.?[/\\]`)
@@ -52,24 +93,19 @@ func (s System) quotedProject() string {
 	return "'" + strings.ReplaceAll(s.Project, "'", `'\''`) + "'"
 }
 
-// pathIn returns the file that a flag's value names, if it names one.
-func pathIn(flag, value string) (path string, found bool) {
-	switch flag {
-	case "--client-cert", "--client-key", "--state-dir":
-		return value, true
-	case "--static-oauth-client-info", "--static-oauth-client-metadata":
-		return strings.CutPrefix(value, "@")
-	}
-	return value, strings.HasSuffix(flag, "-file")
-}
-
 // Absolute makes a path independent of the working folder, unless it holds a placeholder.
 func (s System) Absolute(path string) string {
 	switch {
-	case filepath.IsAbs(path) || placeholder().MatchString(path):
+	case path == "" || filepath.IsAbs(path) || placeholder.All(path) != nil:
 		return path
-	case strings.HasPrefix(path, "~/"):
-		return filepath.Join(s.Home, path[len("~/"):])
+	case path == "~" || path[0] == '~' && os.IsPathSeparator(path[1]):
+		return filepath.Join(s.Home, path[1:])
+	case os.IsPathSeparator(path[0]): // Windows: from the root of the current drive
+		return filepath.VolumeName(s.Project) + filepath.Clean(path)
+	case filepath.VolumeName(path) != "": // Windows: from the working folder of that drive
+		if absolute, err := filepath.Abs(path); err == nil {
+			return absolute
+		}
 	}
 	return filepath.Join(s.Project, path)
 }

@@ -1,14 +1,18 @@
 package install
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
+	"github.com/mcp-tether/mcp-tether/internal/secret"
 )
 
-// A secret is a literal part of an entry that is, or may well be, a credential.
-type secret struct {
+// A credential is a literal part of an entry that is, or may well be, secret.
+type credential struct {
 	where string // names it without showing it
 	value string
 }
@@ -30,54 +34,67 @@ var (
 )
 
 // secrets finds credentials by where they stand, what they are called, and how random they look.
-// It errs towards finding one: the price is a placeholder, and that of a miss is a leak.
-func (s Server) secrets() []secret {
+// It errs towards finding one: the price is a reference or a placeholder, and that of a miss is a leak.
+func (s System) secrets(server Server) (found []credential) {
+	for _, a := range s.Flags.Split(server.Args) {
+		found = append(found, secretsInArgument(a, s.Flags[a.Flag])...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
+		found = append(found, secretsInVariable(name, server.Env[name])...)
+	}
+	return found
+}
+
+func secretsInArgument(a Argument, flag Flag) []credential {
+	if _, isPath := flag.pathIn(a.Value); isPath {
+		return nil
+	}
 	var found finder
-	s.flags(func(_ int, flag, value string) {
-		if _, isPath := pathIn(flag, value); isPath {
-			return
+	switch value := literalPart(a.Value); flag.Holds {
+	case HoldsHeader:
+		name, content, _ := strings.Cut(value, ":")
+		found.named("the header "+name, name, content)
+		if !harmless().MatchString(content) {
+			found.add("the header "+name, withoutScheme(content))
 		}
-		value = literalPart(value)
-		switch flag {
-		case "--header":
-			name, content, _ := strings.Cut(value, ":")
-			found.named("the header "+name, name, content)
-			if !harmless().MatchString(content) {
-				found.add("the header "+name, credential(content))
-			}
-		case "--header-command":
-			found.spelledOut(flag, value)
-			found.random(flag, value)
-		case "--static-oauth-client-info", "--static-oauth-client-metadata":
-			found.spelledOut(flag, value)
-		case "--idp-client-secret":
-			found.add(flag, value)
-		case "--proxy":
-			found.login(flag, value)
-		case "--authorize-param":
-			if name, content, _ := strings.Cut(value, "="); secretName().MatchString(name) {
-				found.add(flag+" "+name, content)
-			}
-		case "--authorization-server", "--token-endpoint", "--idp-token-endpoint", "--resource", "--client-metadata-url", "--auth-success-url":
-			// These are public, and the tenant ids in them look random.
-		default:
-			found.inURL("the URL", value)
+	case HoldsCommand:
+		found.spelledOut(a.Flag, value)
+		found.random(a.Flag, value)
+	case HoldsJSON:
+		found.spelledOut(a.Flag, value)
+	case HoldsSecret:
+		found.add(a.Flag, value)
+	case HoldsProxy:
+		found.login(a.Flag, value)
+	case HoldsPair:
+		if name, content, _ := strings.Cut(value, "="); secretName().MatchString(name) {
+			found.add(a.Flag+" "+name, content)
 		}
-	})
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		value := literalPart(s.Env[name])
-		found.login("the variable "+name, value)
-		if strings.HasPrefix(value, "/") || strings.Contains(value, `\`) { // a path, or base64
-			found.random("the variable "+name, value)
-		} else {
-			found.named("the variable "+name, name, value)
-		}
+	case HoldsPublic:
+	default:
+		found.inURL("the URL", value)
+	}
+	return found
+}
+
+func secretsInVariable(name, value string) []credential {
+	where := "the variable " + name
+	if known, isCarried := carriedVariables()[name]; isCarried {
+		return secretsInArgument(Argument{Flag: where, Value: value}, Flag{Holds: known.holds})
+	}
+	var found finder
+	value = literalPart(value)
+	found.login(where, value)
+	if strings.HasPrefix(value, "/") || strings.Contains(value, `\`) { // a path, or base64
+		found.random(where, value)
+	} else {
+		found.named(where, name, value)
 	}
 	return found
 }
 
 // secretsIn finds credentials in lines of any config syntax, whatever they belong to.
-func secretsIn(lines string) []secret {
+func secretsIn(lines string) []credential {
 	var found finder
 	lines = literalPart(lines)
 	for _, pattern := range []*regexp.Regexp{setting(), option()} {
@@ -92,33 +109,33 @@ func secretsIn(lines string) []secret {
 	return found
 }
 
-// literalPart puts a NUL in the place of each placeholder, or else its default, which is literal too.
+// literalPart puts a NUL in the place of each reference and placeholder, or else its default, which is literal too.
 func literalPart(value string) string {
-	return placeholder().ReplaceAllStringFunc(value, func(found string) string {
-		if _, fallback := variableIn(found); fallback != "" {
-			return fallback
-		}
-		return "\x00"
-	})
+	for _, reference := range secret.References(value) {
+		value = strings.ReplaceAll(value, reference, "\x00")
+	}
+	return placeholder.Replace(value, func(p placeholder.Placeholder) string { return cmp.Or(p.Default, "\x00") })
 }
 
 // A finder collects secrets from the literalPart of values.
-type finder []secret
+type finder []credential
 
 func (f *finder) add(where, value string) {
 	if value != "" && !strings.Contains(value, "\x00") {
-		*f = append(*f, secret{where, value})
+		*f = append(*f, credential{where, value})
 	}
 }
 
 func (f *finder) named(where, name, value string) {
 	if secretName().MatchString(name) || scheme().MatchString(value) {
-		f.add(where, credential(value))
+		f.add(where, withoutScheme(value))
 	}
 	f.random(where, value)
 }
 
-func credential(value string) string { return strings.TrimSpace(scheme().ReplaceAllString(value, "")) }
+func withoutScheme(value string) string {
+	return strings.TrimSpace(scheme().ReplaceAllString(value, ""))
+}
 
 func (f *finder) random(where, value string) {
 	for _, word := range longWord().FindAllString(value, -1) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/mcp-tether/mcp-tether/internal/secret"
 )
 
 // A Server is what an entry tells a host to run.
@@ -31,6 +33,10 @@ func (s Server) Check() error {
 	if !entryName().MatchString(s.Name) {
 		return fmt.Errorf("the name %q will not do for every host: use letters, digits and hyphens", s.Name)
 	}
+	return s.checkText()
+}
+
+func (s Server) checkText() error {
 	for _, value := range slices.AppendSeq(s.words(), maps.Values(s.Env)) {
 		if !utf8.ValidString(value) {
 			return errors.New("an argument or a variable is not UTF-8, which a config file cannot hold")
@@ -46,16 +52,7 @@ func (s Server) RunsLike(other Server) bool {
 	return slices.Equal(s.words(), other.words()) && maps.Equal(s.Env, other.Env)
 }
 
-// flags yields each argument with the flag that it is the value of, if any.
-// Of "--flag=value" it yields the flag and the value.
-func (s Server) flags(yield func(index int, flag, value string)) {
-	for i, value := range s.Args {
-		flag := ""
-		if name, joined, found := strings.Cut(value, "="); found && strings.HasPrefix(name, "--") {
-			flag, value = name, joined
-		} else if i > 0 && strings.HasPrefix(s.Args[i-1], "--") && !strings.Contains(s.Args[i-1], "=") {
-			flag = s.Args[i-1]
-		}
-		yield(i, flag, value)
-	}
+// References returns the stored secrets that the server refers to.
+func (s Server) References() []string {
+	return secret.References(strings.Join(slices.AppendSeq(s.words(), maps.Values(s.Env)), " "))
 }

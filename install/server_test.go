@@ -13,7 +13,7 @@ import (
 func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 	const url = "https://a.example/mcp"
 	s := scratch(t, "linux", nil)
-	file, err := s.Target(client("cursor"), true)
+	file, err := s.Target(hostCalled("cursor"), true)
 	must(t, err)
 	try := func(line string) error {
 		server := Server{Name: "a", Command: Program, Args: strings.Split(line, "|")}
@@ -60,26 +60,26 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 	}
 }
 
-func TestForUserCarriesTheShellsSettings(t *testing.T) {
+func TestAUsersEntryCarriesTheShellsSettings(t *testing.T) {
 	s := scratch(t, "linux", nil)
 	s.Getenv = func(name string) string {
 		return map[string]string{"https_proxy": "http://p", "NO_PROXY": "a", "no_proxy": "b", "SSL_CERT_FILE": "ca.pem", "MCP_REMOTE_CONFIG_DIR": "work", "TOKEN": "x"}[name]
 	}
-	got := s.ForUser(Server{
-		Args: []string{"U", "--header-file", "h.txt", "--ca-file=~/ca.pem", "--static-oauth-client-info", "@c.json", "--client-key", "${userHome}/k"},
-		Env:  map[string]string{"NO_PROXY": "mine"},
-	})
+	got := Server{
+		Args: s.AbsoluteArgs([]string{"U", "--header-file", "h.txt", "--ca-file=~/ca.pem", "--static-oauth-client-info", "@c.json", "--client-key", "${userHome}/k"}),
+		Env:  s.ShellSettings(),
+	}
 	in := func(name string) string { return filepath.Join(s.Project, name) }
 	want := Server{
 		Args: []string{"U", "--header-file", in("h.txt"), "--ca-file=" + filepath.Join(s.Home, "ca.pem"), "--static-oauth-client-info", "@" + in("c.json"), "--client-key", "${userHome}/k"},
-		Env:  map[string]string{"https_proxy": "http://p", "NO_PROXY": "mine", "SSL_CERT_FILE": in("ca.pem"), "MCP_REMOTE_CONFIG_DIR": "work"},
+		Env:  map[string]string{"https_proxy": "http://p", "NO_PROXY": "a", "SSL_CERT_FILE": in("ca.pem"), "MCP_REMOTE_CONFIG_DIR": "work"},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }
 
-func TestForUserFindsARelativeHeaderCommand(t *testing.T) {
+func TestARelativeHeaderCommandIsFoundFromAnywhere(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the script needs sh")
 	}
@@ -87,7 +87,7 @@ func TestForUserFindsARelativeHeaderCommand(t *testing.T) {
 	s.Project = filepath.Join(s.Project, "it's $here")
 	write(t, filepath.Join(s.Project, "token"), "#!/bin/sh\necho got $1")
 	must(t, os.Chmod(filepath.Join(s.Project, "token"), 0o700))
-	command := s.ForUser(Server{Args: []string{"--header-command", "./token it"}}).Args[1]
+	command := s.AbsoluteArgs([]string{"--header-command", "./token it"})[1]
 	if out, err := exec.CommandContext(t.Context(), "sh", "-c", command).Output(); string(out) != "got it\n" {
 		t.Errorf("%s printed %q (%v)", command, out, err)
 	}
@@ -121,8 +121,8 @@ func TestPlaceholdersAreWrittenAsTheHostReadsThem(t *testing.T) {
 
 func TestResolve(t *testing.T) {
 	server := Server{Args: []string{"${A} ${env:B} {env:B} ${C:-c}", "${input:key} ${D} ${userHome}", "--header", "${A} ${env:B}"}, Env: map[string]string{"A": "a${B}"}}
-	resolved, unknown := server.Resolve(func(name string) string { return map[string]string{"B": "b"}[name] })
-	if resolved.Args[0] != "ab b b c" || resolved.Args[3] != "${A} b" || strings.Join(unknown, " ") != "${D} ${input:key} ${userHome}" {
+	resolved, unknown := System{Home: "/h", Flags: grammar(), Getenv: func(name string) string { return map[string]string{"B": "b"}[name] }}.Resolve(server)
+	if resolved.Args[0] != "ab b b c" || resolved.Args[3] != "${A} b" || strings.Join(unknown, " ") != "${D} ${input:key}" {
 		t.Errorf("got %q, and unknown %q", resolved.Args, unknown)
 	}
 	if got := strings.Join(server.Inherited(), " "); got != "B C D" {

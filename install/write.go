@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -47,7 +48,7 @@ func (c *Change) Apply(ctx context.Context) (backup string, err error) {
 		}
 		*c = *fresh
 	}
-	return "", c.unchanged(fmt.Errorf("%w: quit %s and try again", errOvertaken, c.File.Client.Title))
+	return "", c.unchanged(fmt.Errorf("%w: quit %s and try again", errOvertaken, c.File.Host.Title))
 }
 
 func (c *Change) unchanged(cause error) error {
@@ -55,6 +56,14 @@ func (c *Change) unchanged(cause error) error {
 		return nil
 	}
 	return fmt.Errorf("%s is unchanged, since %w", c.File.Path, cause)
+}
+
+// explainHeldOpen adds the usual cause on Windows, which says only "Access is denied" or "sharing violation".
+func explainHeldOpen(err error) error {
+	if err == nil || runtime.GOOS != "windows" {
+		return err
+	}
+	return fmt.Errorf("%w (the host may be holding the file open: quit it and try again)", err)
 }
 
 func noBackup(cause error) error { return fmt.Errorf("no backup can be kept: %w", cause) }
@@ -109,7 +118,7 @@ func (c *Change) write() (backup string, err error) {
 		return "", errOvertaken
 	}
 	if err := replace(); err != nil {
-		return "", fmt.Errorf("it cannot be replaced: %w", err)
+		return "", fmt.Errorf("it cannot be replaced: %w", explainHeldOpen(err))
 	}
 	if c.receipt != nil {
 		c.replaceReceipt(c.receipt.Residue)

@@ -16,6 +16,9 @@ func serverURL(written string, allowHTTP bool) (*url.URL, error) {
 	if err := checkIsURL(written); err != nil {
 		return nil, err
 	}
+	if strings.Contains(written, " -") {
+		return nil, errors.New("the server's URL and a flag arrived as one argument: split them into separate arguments")
+	}
 	server, err := url.Parse(written)
 	var invalid *url.Error
 	switch {
@@ -38,9 +41,11 @@ func checkIsURL(written string) error {
 	if strings.Contains(written, "://") {
 		return nil
 	}
-	start := written[:strings.IndexAny(written+"/", "/?#@")]
-	return fmt.Errorf("%.60q is neither a command nor a URL that starts with https:// (see %s --help)", start, program)
+	return fmt.Errorf("%.60q is neither a command nor a URL that starts with https:// (see %s --help)%s", startOf(written), program, text.Suggest(written, commandNames()))
 }
+
+// startOf is the part of a mistyped URL that holds no key.
+func startOf(written string) string { return written[:strings.IndexAny(written+"/", "/?#@")] }
 
 type port uint16
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/process"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -26,6 +27,16 @@ type console struct {
 func (c *console) getenv(name string) string {
 	value, _ := c.lookupEnv(name)
 	return value
+}
+
+// withVariables returns the console of a process that has these variables too.
+func (c *console) withVariables(env map[string]string) *console {
+	return &console{c.stdin, c.stdout, c.stderr, func(name string) (string, bool) {
+		if value, set := env[name]; set {
+			return value, true
+		}
+		return c.lookupEnv(name)
+	}}
 }
 
 func (c *console) printError(err error) {
@@ -51,15 +62,26 @@ func (c command) invocation() string { return strings.TrimSpace(program + " " + 
 // commands returns the subcommands, in the order of the help.
 func commands() []command {
 	return []command{
-		{"install", "NAME URL [flags] [-- bridge flags]", "Add a server to hosts' config files", func() runner { return &installCommand{} }},
+		{"install", "NAME [URL] [flags]", "Add a server to hosts' config files, or change or copy its entry", func() runner { return &installCommand{} }},
 		{"uninstall", "NAME [flags]", "Remove a server from hosts' config files", func() runner { return &uninstallCommand{} }},
 		{"migrate", "[flags]", "Replace mcp-remote in every host's config files", func() runner { return &migrateCommand{} }},
-		{"login", "URL [CALLBACK-PORT] [flags]", "Sign in now, for hosts that run the bridge with the same flags", func() runner { return &loginCommand{} }},
-		{"logout", "URL [flags]", "Revoke and delete the sign-ins to a server", func() runner { return &logoutCommand{} }},
-		{"doctor", "URL [CALLBACK-PORT] [flags]", "Find out what works, what does not, and what to change", func() runner { return &doctorCommand{} }},
-		{"status", "[URL] [flags]", "Show sign-ins, unknown outcomes and disconnect patterns", func() runner { return &statusCommand{} }},
+		{"list", "[flags]", "Show the installed servers, their hosts and sign-ins", func() runner { return &listCommand{} }},
+		{"tools", "NAME|URL [TOOL] [flags]", "Show a server's tools, or one tool's arguments", func() runner { return &toolsCommand{} }},
+		{"call", "NAME|URL TOOL [KEY=VALUE ...] [flags]", "Call a tool", func() runner { return &callCommand{} }},
+		{"login", "NAME|URL [CALLBACK-PORT] [flags]", "Sign in now, for hosts that run the bridge with the same flags", func() runner { return &loginCommand{} }},
+		{"logout", "NAME|URL [flags]", "Revoke and delete the sign-ins to a server", func() runner { return &logoutCommand{} }},
+		{"doctor", "[NAME|URL] [CALLBACK-PORT] [flags]", "Find out what works, what does not, and what to change", func() runner { return &doctorCommand{} }},
+		{"status", "[NAME|URL] [flags]", "Show sign-ins, unknown outcomes and disconnect patterns", func() runner { return &statusCommand{} }},
+		{"logs", "NAME|URL [flags]", "Show a server's calls, reconnects and warnings", func() runner { return &logsCommand{} }},
 		{"completion", "bash|zsh|fish", "Print a shell's completion script", func() runner { return &completionCommand{} }},
 	}
+}
+
+func commandNames() (names []string) {
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 func bridgeCommand() command {
@@ -71,8 +93,13 @@ type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
 
-// errReported ends a command that has already said what is wrong.
-var errReported = errors.New("the failure has been reported")
+var (
+	// errReported ends a command that has already said what is wrong.
+	errReported = errors.New("the failure has been reported")
+	// errOutcomeUnknown ends one that has said that a write may have run.
+	errOutcomeUnknown = fmt.Errorf("%w: outcome unknown", errReported)
+	errInterrupted    = errors.New("interrupted")
+)
 
 // Main runs the program and returns its exit status.
 func Main(args []string) int {
@@ -89,8 +116,11 @@ func execute(ctx context.Context, args []string, con *console) int {
 	if !errors.Is(err, errReported) {
 		con.printError(err)
 	}
-	if errors.As(err, new(usageError)) {
+	switch {
+	case errors.As(err, new(usageError)):
 		return 2
+	case errors.Is(err, errOutcomeUnknown):
+		return 3
 	}
 	return 1
 }
@@ -125,8 +155,36 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 			return usageError{err}
 		}
 	}
+	if err := fill(con, chosen, flags, args); err != nil {
+		return err
+	}
+	return flags.run(ctx, con)
+}
+
+// fill parses a command line, with stored secrets and an entry's name standing for what they mean.
+func fill(con *console, chosen command, flags runner, args []string) error {
+	args, err := revealSecrets(con, args)
+	if keeper, keeps := flags.(interface {
+		setAside(args []string) ([]string, error)
+	}); keeps && err == nil {
+		args, err = keeper.setAside(args)
+	}
+	if err != nil {
+		return err
+	}
 	if err := parse(flags, args); err != nil {
 		return usageError{fmt.Errorf("%w (see %s --help)", err, chosen.invocation())}
 	}
-	return flags.run(ctx, con)
+	if named, takesName := flags.(nameTaker); takesName {
+		err = fillFromEntry(con, named, args)
+	}
+	if err == nil {
+		return nil
+	}
+	if reporter, reports := flags.(interface {
+		printer(*console) *report.Printer
+	}); reports {
+		err = reporter.printer(con).Abort(err)
+	}
+	return usageError{err}
 }

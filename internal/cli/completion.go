@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 )
@@ -53,7 +54,7 @@ func (c *completionCommand) run(_ context.Context, con *console) error {
 		return err
 	}
 	before, current := c.Words[:len(c.Words)-1], c.Words[len(c.Words)-1]
-	words, err := candidates(before, current)
+	words, err := candidates(con, before, current)
 	for _, word := range words {
 		if strings.HasPrefix(word, current) {
 			fmt.Fprintln(con.stdout, word)
@@ -63,7 +64,7 @@ func (c *completionCommand) run(_ context.Context, con *console) error {
 }
 
 // candidates returns none where the shell should offer files.
-func candidates(before []string, current string) (words []string, err error) {
+func candidates(con *console, before []string, current string) (words []string, err error) {
 	chosen := bridgeCommand()
 	for _, c := range commands() {
 		if len(before) == 0 {
@@ -76,26 +77,53 @@ func candidates(before []string, current string) (words []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	known := parser.Model.Flags
+	if chosen.name == "install" {
+		bridge, err := grammar(&bridgeFlags{})
+		if err != nil {
+			return nil, err
+		}
+		known = append(known, bridge.Model.Flags...)
+	}
 	var flags []string
-	for _, group := range flagGroups(parser) {
-		for _, flag := range group.flags {
-			if flags = append(flags, "--"+flag.Name); !flag.IsBool() && len(before) > 0 && before[len(before)-1] == "--"+flag.Name {
-				return choices(flag.Value), nil
-			}
+	for _, flag := range known {
+		if flags = append(flags, "--"+flag.Name); !flag.IsBool() && len(before) > 0 && before[len(before)-1] == "--"+flag.Name {
+			return choices(flag.Value), nil
 		}
 	}
 	if strings.HasPrefix(current, "-") {
 		return append(flags, "--help", "--version"), nil
 	}
-	if len(before) == 1 && chosen.name != "" && len(parser.Model.Positional) > 0 {
-		return choices(parser.Model.Positional[0]), nil
+	if chosen.name == "" || len(parser.Model.Positional) == 0 || flagsOf(parser).Split(before[1:]).Only("") != nil {
+		return words, nil
 	}
-	return words, nil
+	if first := parser.Model.Positional[0]; first.Enum != "" {
+		return choices(first), nil
+	}
+	return installedNames(con, slices.Contains(before, "--project"))
 }
 
 func choices(value *kong.Value) []string {
-	if value.Name == "client" {
-		return strings.Fields(clientIDs(" "))
+	if value.Tag.PlaceHolder == "HOST" {
+		return append(hostIDs(), allHosts)
 	}
 	return strings.Fields(strings.ReplaceAll(value.Enum, ",", " "))
+}
+
+// installedNames leaves out those that would need quoting, since bash inserts a candidate as it is.
+func installedNames(con *console, project bool) (names []string, err error) {
+	inv, err := takeInventory(con)
+	if err != nil {
+		return nil, err
+	}
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.", r)
+	}
+	for _, entry := range inv.entries {
+		if (project || inUserFile(entry)) && !strings.ContainsFunc(entry.Name, special) {
+			names = append(names, entry.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }

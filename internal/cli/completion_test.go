@@ -9,7 +9,8 @@ func TestCompletion(t *testing.T) {
 	for typed, want := range map[string]string{
 		"mi":                                "migrate",
 		"--he":                              "--header --header-file --header-command --header-command-timeout --headers-timeout --help",
-		"install a U --d":                   "--dry-run",
+		"install a U --dr":                  "--dry-run",
+		"install a --read-only-":            "--read-only-tool",
 		"install a U --client cl":           "claude-desktop claude-code cline",
 		"install a U -- --dev":              "--device-code",
 		"https://a.example --transport sse": "sse-first sse-only",

@@ -11,6 +11,13 @@ type bridgeFlags struct {
 	URL          string `arg:"" name:"URL" help:"The server's MCP endpoint."`
 	CallbackPort port   `arg:"" name:"CALLBACK-PORT" optional:"" help:"The port on which a sign-in returns."`
 
+	bridgeOptions `embed:""`
+}
+
+func (f *bridgeFlags) written() string { return f.URL }
+
+// bridgeOptions are its flags without its positional arguments.
+type bridgeOptions struct {
 	credentialFlags `embed:""`
 	recoveryFlags   `embed:""`
 	toolFlags       `embed:""`
@@ -48,5 +55,5 @@ type stateFlags struct {
 }
 
 func (f *stateFlags) root(con *console) (state.Dir, error) {
-	return state.Locate(cmp.Or(f.StateDir, con.getenv("MCP_TETHER_HOME")))
+	return state.Locate(cmp.Or(f.StateDir, con.getenv(homeVariable)))
 }

@@ -18,7 +18,8 @@ Examples:
   mcp-tether https://example.com/mcp
   mcp-tether https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
   mcp-tether install example https://example.com/mcp --client cursor
-  mcp-tether doctor https://example.com/mcp
+  mcp-tether doctor example
+  mcp-tether call example search query=invoices
 
 OAuth needs no flag. CALLBACK-PORT fixes the port on which a sign-in returns.
 `

@@ -1,70 +1,50 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/mcp-tether/mcp-tether/install"
+	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // A configEditor is what install, uninstall and migrate share: it asks, applies and reports.
 type configEditor struct {
-	con         *console
-	system      install.System
-	executable  string
-	given       string // --command
-	interactive bool
-	answers     *bufio.Reader
+	prompter
+	system install.System
+	vault  vault
+	given  string // --command
 
 	applied  []*install.Change
+	touched  []install.Server // whose secrets may be left unused
 	troubled bool
 }
 
 func newConfigEditor(con *console, command string) (*configEditor, error) {
-	root, err := new(stateFlags).root(con)
-	if err != nil {
-		return nil, err
+	system, err := localSystem(con)
+	e := &configEditor{prompter: newPrompter(con), system: system, vault: newVault(con), given: command}
+	if command != "" {
+		e.system.Commands = append(system.Commands, command, e.command(false))
 	}
-	e := &configEditor{con: con, given: command, answers: bufio.NewReader(con.stdin)}
-	if e.system, err = install.Local(string(root)); err != nil {
-		return nil, err
-	}
-	if file, isFile := con.stdin.(*os.File); isFile {
-		e.interactive = term.IsTerminal(int(file.Fd()))
-	}
-	e.executable, err = os.Executable()
 	return e, err
 }
 
 // command is what an entry runs, in a project's file or in the user's.
 func (e *configEditor) command(shared bool) string {
-	if shared {
-		return cmp.Or(e.given, install.Program)
-	}
-	if filepath.Dir(e.given) != "." || strings.HasPrefix(e.given, ".") {
+	if !shared && (filepath.Dir(e.given) != "." || strings.HasPrefix(e.given, ".")) {
 		return e.system.Absolute(e.given) // hosts start it in another folder
 	}
-	return cmp.Or(e.given, install.StableCommand(e.executable))
+	return cmp.Or(e.given, e.system.CommandFor(shared))
 }
 
-// files returns the existing files of the named hosts, or of all.
-func (e *configEditor) files(ids []string) ([]install.File, error) {
-	if len(ids) == 0 {
-		return e.system.Files(install.Clients()), nil
-	}
-	clients, err := clientsNamed(ids)
-	return e.system.Files(clients), err
-}
+// ephemeral reports whether this program runs from a package runner's cache, so that entries run a copy of it.
+func (e *configEditor) ephemeral() bool { return e.system.LastingCopy() != "" }
 
 func (e *configEditor) sayf(format string, args ...any) {
 	fmt.Fprintln(e.con.stdout, text.Sanitize(fmt.Sprintf(format, args...)))
@@ -83,31 +63,12 @@ func (e *configEditor) failed(err error) bool {
 
 func (e *configEditor) reportSkipped(change *install.Change) {
 	for _, skip := range change.Skipped {
-		e.sayf("Left %s in %s as it is: %s.", skip.Name, change.File.Path, skip.Reason)
+		e.sayLeft(change.File, skip)
 	}
 }
 
-// ask returns a line from the terminal, unless the input ends or a signal comes first.
-func (e *configEditor) ask(ctx context.Context, question string) (answer string, answered bool) {
-	if ctx.Err() != nil {
-		return "", false
-	}
-	fmt.Fprint(e.con.stderr, text.Sanitize(question), " ")
-	lines := make(chan string, 1)
-	go func() {
-		defer close(lines)
-		if line, err := e.answers.ReadString('\n'); err == nil {
-			lines <- line
-		}
-	}()
-	select {
-	case answer, answered = <-lines:
-	case <-ctx.Done():
-	}
-	if !answered {
-		fmt.Fprintln(e.con.stderr)
-	}
-	return strings.TrimSpace(answer), answered
+func (e *configEditor) sayLeft(file install.File, skip install.Skip) {
+	e.sayf("Left %s in %s as it is: %s.", skip.Name, file.Path, skip.Reason)
 }
 
 // confirm asks whether to do something. Anything but a yes counts as a failure.
@@ -126,24 +87,41 @@ func (e *configEditor) apply(ctx context.Context, change *install.Change, done s
 	if change.Empty() {
 		return true
 	}
+	lasting := e.system.CommandFor(false)
+	if e.ephemeral() && slices.ContainsFunc(change.New, func(s install.Server) bool { return s.Command == lasting }) &&
+		e.failed(install.CopyExecutable(e.system.Executable, lasting)) {
+		return false
+	}
 	backup, err := change.Apply(ctx)
 	if e.failed(err) {
 		return false
 	}
-	e.applied = append(e.applied, change)
-	if e.sayf("%s %s (%s).", done, change.File.Client.Title, change.File.Path); backup != "" {
+	e.applied, e.touched = append(e.applied, change), append(e.touched, change.Old...)
+	if e.sayf("%s %s (%s).", done, change.File.Host.Title, change.File.Path); backup != "" {
 		e.sayf("  Backup: %s", backup)
 	}
 	return true
 }
 
+func (e *configEditor) sweepSecrets() (deleted int) {
+	for _, server := range e.touched {
+		n, err := e.vault.sweep(e.system, server)
+		deleted += n
+		e.failed(err)
+	}
+	return deleted
+}
+
 // conclude says what is left for the person to do.
 func (e *configEditor) conclude() error {
+	if deleted := e.sweepSecrets(); deleted > 0 {
+		e.sayf("Deleted %s that no entry uses.", report.Count(deleted, "stored secret"))
+	}
 	var hosts, commands []string
 	for _, change := range e.applied {
-		if !slices.Contains(hosts, change.File.Client.Title) {
-			hosts = append(hosts, change.File.Client.Title)
-			if caveat := change.File.Client.Caveat; caveat != "" {
+		if !slices.Contains(hosts, change.File.Host.Title) {
+			hosts = append(hosts, change.File.Host.Title)
+			if caveat := change.File.Host.Caveat; caveat != "" {
 				e.sayf("%s", caveat)
 			}
 		}
@@ -154,8 +132,8 @@ func (e *configEditor) conclude() error {
 	for _, command := range commands {
 		if _, err := exec.LookPath(command); err != nil {
 			e.sayf("The entry runs %s, which this shell cannot find: put it on the PATH, or use --command.", command)
-		} else if strings.Contains(command, "go-build") {
-			e.sayf("The entry runs %s, which go run may delete: use go install, and install again.", command)
+		} else if e.ephemeral() && command == e.system.CommandFor(false) {
+			e.sayf("The entry runs a copy of this program, %s, which outlives the cache. The next install or migrate renews it.", command)
 		}
 	}
 	if hosts != nil {

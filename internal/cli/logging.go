@@ -17,16 +17,21 @@ type logFlags struct {
 
 // logger logs from the given level, unless a flag says otherwise.
 func (f *logFlags) logger(stderr io.Writer, level zerolog.Level) zerolog.Logger {
+	lines, level := f.lines(stderr, level)
+	return zerolog.New(lines).Level(level)
+}
+
+// lines returns the writer that makes the log readable, and the level that the flags ask for.
+func (f *logFlags) lines(stderr io.Writer, level zerolog.Level) (io.Writer, zerolog.Level) {
 	if f.Debug {
 		level = zerolog.DebugLevel
 	} else if f.Silent {
 		level = zerolog.Disabled
 	}
-	lines := zerolog.ConsoleWriter{
+	return zerolog.ConsoleWriter{
 		Out: stderr, NoColor: true, PartsOrder: []string{zerolog.TimestampFieldName, zerolog.LevelFieldName, zerolog.MessageFieldName},
 		FormatTimestamp: func(any) string { return time.Now().Format(time.TimeOnly) + " " + program },
 		FormatLevel:     func(level any) string { return fmt.Sprint(level, ":") },
 		FormatMessage:   func(message any) string { return text.Sanitize(fmt.Sprint(message)) },
-	}
-	return zerolog.New(lines).Level(level)
+	}, level
 }

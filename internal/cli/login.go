@@ -15,6 +15,7 @@ import (
 // loginCommand signs in at a terminal, for the copies that hosts start with the same flags.
 type loginCommand struct {
 	bridgeFlags `embed:""`
+	entryFlags  `embed:""`
 
 	Keychain bool `help:"Encrypt the stored sign-in under a key in the OS keychain."`
 	IfNeeded bool `help:"Sign in only if the server demands it."`
@@ -47,7 +48,7 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return errors.New("interrupted")
+		return errInterrupted
 	}
 	status, signedIn := opened.signInStatus()
 	if err = cmp.Or(err, status.Err); err != nil {

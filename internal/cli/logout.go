@@ -13,6 +13,7 @@ import (
 // logoutCommand ends every sign-in to a server, or the one that its flags single out.
 type logoutCommand struct {
 	bridgeFlags `embed:""`
+	entryFlags  `embed:""`
 }
 
 func (c *logoutCommand) run(ctx context.Context, con *console) error {
@@ -29,7 +30,7 @@ func (c *logoutCommand) run(ctx context.Context, con *console) error {
 		return failure
 	}
 	stored := signIn.AllStored()
-	anyIdentity := config.Identity == identify(oauth.Config{}, nil, "", con.lookupEnv)
+	anyIdentity := c.name == "" && config.Identity == identify(oauth.Config{}, nil, "", con.lookupEnv)
 	chosen := slices.DeleteFunc(slices.Clone(stored), func(s oauth.Stored) bool {
 		if anyIdentity {
 			return c.Account != "" && s.Account != c.Account

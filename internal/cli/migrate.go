@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -13,78 +14,143 @@ import (
 
 // migrateCommand puts this program in the place of mcp-remote.
 type migrateCommand struct {
-	Client  []string `placeholder:"CLIENT" help:"Look only at this host. Repeatable. Default: every host."`
+	Client  []string `placeholder:"HOST" help:"Look only at this host. Repeatable. Default: every host."`
+	Native  bool     `help:"Also convert entries with a url, and those of supergateway and mcp-proxy."`
 	Command string   `placeholder:"PATH" help:"What the entries run. Default: a stable path to this program, or its bare name in a project file."`
-	Offline bool     `help:"Do not connect or sign in."`
+	Offline bool     `help:"Do not connect or sign in, and so do not find entries that would fail to."`
 	DryRun  bool     `help:"Show the diff and change nothing."`
 	Yes     bool     `short:"y" help:"Make the changes without asking."`
 }
 
-func (*migrateCommand) epilogue() string { return clientsHelp() }
+func (*migrateCommand) epilogue() string { return hostsHelp() }
+
+// A migration is one run of the command.
+type migration struct {
+	*migrateCommand
+	editor *configEditor
+	// trials has the result of each server's trial connection, by its key.
+	trials map[string]error
+}
 
 func (c *migrateCommand) run(ctx context.Context, con *console) error {
 	editor, err := newConfigEditor(con, c.Command)
 	if err != nil {
 		return err
 	}
-	changes, err := c.plan(editor)
+	files, err := hostFiles(editor.system, c.Client...)
 	if err != nil {
 		return err
 	}
-	if len(changes) == 0 {
-		editor.sayf("There is no mcp-remote entry to migrate.")
+	m := migration{c, editor, map[string]error{}}
+	changes := m.plan(files)
+	for _, change := range changes {
+		if editor.reportSkipped(change); !change.Empty() {
+			editor.sayf("%s: %s", change.File.Host.Title, serverNames(change.New))
+			editor.show(change)
+		}
+	}
+	if c.DryRun || !slices.ContainsFunc(changes, func(change *install.Change) bool { return !change.Empty() }) {
+		m.summarize(changes)
 		return editor.outcome()
 	}
-	if c.DryRun || !c.Yes && !editor.confirm(ctx, "make these changes") {
+	if !c.Yes && !editor.confirm(ctx, "make these changes") {
 		return editor.outcome()
 	}
-	changes = slices.DeleteFunc(changes, func(change *install.Change) bool {
-		return !editor.apply(ctx, change, "Migrated "+serverNames(change.New)+" in")
-	})
 	if !c.Offline {
-		signInToEach(ctx, editor, changes)
+		if changes = m.plan(m.tryEach(ctx, changes)); ctx.Err() != nil {
+			return errors.New("interrupted, so nothing was changed")
+		}
 	}
+	for _, change := range changes {
+		if !editor.apply(ctx, change, "Migrated "+serverNames(change.New)+" in") {
+			for _, server := range change.New {
+				change.Skipped = append(change.Skipped, install.Skip{Name: server.Name})
+			}
+			change.New = nil
+		}
+	}
+	m.summarize(changes)
 	return editor.conclude()
 }
 
-func (c *migrateCommand) plan(editor *configEditor) (changes []*install.Change, err error) {
-	files, err := editor.files(c.Client)
+func (m migration) plan(files []install.File) (changes []*install.Change) {
 	for _, file := range files {
-		change, err := editor.system.Migrate(file, editor.command(file.Shared), func(server install.Server) error {
-			// A missing file stops mcp-remote too, or has a path that is right where the host starts it.
-			if err := editor.checkFlags(server, !file.Shared); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("%s would refuse its arguments: %w", program, err)
-			}
-			return nil
+		change, err := m.editor.system.Migrate(file, install.Migration{
+			Command: m.editor.command(file.Shared), Native: m.Native,
+			Check: func(server install.Server) error { return m.check(file, server) },
 		})
-		if editor.failed(err) {
-			continue
-		}
-		if editor.reportSkipped(change); !change.Empty() {
-			editor.sayf("%s: %s", file.Client.Title, serverNames(change.New))
-			editor.show(change)
+		if !m.editor.failed(err) {
 			changes = append(changes, change)
 		}
 	}
-	return changes, err
+	return changes
 }
 
-// signInToEach goes one server at a time, so that one browser tab opens at a time.
-func signInToEach(ctx context.Context, editor *configEditor, changes []*install.Change) {
-	var tried []install.Server
+func (m migration) check(file install.File, server install.Server) error {
+	// A missing file stops mcp-remote too, or has a path that is right where the host starts it.
+	if err := m.editor.checkFlags(server, !file.Shared); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s would refuse its arguments (%w): correct or drop that one, then migrate again", program, err)
+	}
+	if m.Command != "" && !file.Shared {
+		if _, err := exec.LookPath(server.Command); err != nil {
+			return fmt.Errorf("%s is not a program that this shell can start: correct --command", server.Command)
+		}
+	}
+	return m.trials[m.editor.system.Key(server)]
+}
+
+// tryEach connects before anything is changed, and returns the files. It goes one server at a time,
+// so that one browser tab opens at a time.
+func (m migration) tryEach(ctx context.Context, changes []*install.Change) (files []install.File) {
 	for _, change := range changes {
+		files = append(files, change.File)
 		for _, server := range change.Enabled {
-			if ctx.Err() != nil || slices.ContainsFunc(tried, server.RunsLike) {
-				continue
+			key := m.editor.system.Key(server)
+			switch _, tried := m.trials[key]; {
+			case tried || ctx.Err() != nil:
+			case change.File.Shared: // anyone may have written it, and its flags can run a command or send a variable away
+				m.editor.sayf("%s is from a project's file, so it will sign in when the host starts it.", server.Name)
+			default:
+				m.trials[key] = m.try(ctx, server)
 			}
-			tried = append(tried, server)
-			// Anyone may have written a project's file, and its flags can run a command or send a variable away.
-			if change.File.Shared {
-				editor.sayf("%s is from a project's file, so it will sign in when the host starts it.", server.Name)
-			} else if err := editor.signIn(ctx, server, false); err != nil {
-				editor.sayf("%s is migrated, but %v. It will try again when the host starts it.", server.Name, err)
+			if err := m.trials[key]; err != nil {
+				m.editor.sayLeft(change.File, install.Skip{Name: server.Name, Reason: err.Error()})
 			}
 		}
+	}
+	return files
+}
+
+// try returns why an entry must stay as it is.
+func (m migration) try(ctx context.Context, server install.Server) error {
+	switch err := m.editor.signIn(ctx, server, false); {
+	case err == nil:
+	case !errors.Is(err, errNoConnection):
+		m.editor.sayf("%s is migrated, but %v. It will sign in when the host starts it.", server.Name, err)
+	case m.editor.isAway(ctx, server):
+		m.editor.sayf("%s is migrated, but its server is away, for any program. It will try again when the host starts it.", server.Name)
+	default:
+		return fmt.Errorf("%s could not connect with its settings: follow the advice above and migrate again, or pass --offline to migrate it anyway", program)
+	}
+	return nil
+}
+
+func (m migration) summarize(changes []*install.Change) {
+	var moved, left int
+	var native []string
+	for _, change := range changes {
+		moved, left, native = moved+len(change.New), left+len(change.Skipped), append(native, change.Native...)
+	}
+	switch {
+	case moved+left == 0:
+		m.editor.sayf("There is no mcp-remote entry to migrate.")
+	case m.DryRun:
+		m.editor.sayf("Entries: %d to migrate, %d to be left as they are.", moved, left)
+	default:
+		m.editor.sayf("Entries: %d migrated, %d left as they are.", moved, left)
+	}
+	if slices.Sort(native); native != nil {
+		m.editor.sayf("With --native, these would be converted too: %s.", strings.Join(slices.Compact(native), ", "))
 	}
 }
 

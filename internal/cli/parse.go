@@ -7,10 +7,41 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/mcp-tether/mcp-tether/install"
 )
 
 func grammar(flags any) (*kong.Kong, error) {
 	return kong.New(flags, kong.Name(program), kong.NoDefaultHelp())
+}
+
+// grammarOf describes a command's flags for those who take command lines apart.
+func grammarOf(command any) (install.Grammar, error) {
+	parser, err := grammar(command)
+	if err != nil {
+		return nil, err
+	}
+	return flagsOf(parser), nil
+}
+
+// flagsOf also reads two tags of our own: holds, an install.Content, and expands, where ${VAR} is filled in.
+func flagsOf(parser *kong.Kong) install.Grammar {
+	flags := install.Grammar{}
+	for _, flag := range parser.Model.Flags {
+		flags["--"+flag.Name] = install.Flag{
+			TakesValue: !flag.IsBool(), Repeats: flag.IsCumulative(), Expands: flag.Tag.Has("expands"), Holds: install.Content(flag.Tag.Get("holds")),
+		}
+	}
+	return flags
+}
+
+// parseBridgeFlags reads a bridge's command line, such as the arguments in a host's entry.
+func parseBridgeFlags(args []string) (*bridgeFlags, error) {
+	flags := &bridgeFlags{}
+	if err := parse(flags, args); err != nil {
+		return nil, usageError{err}
+	}
+	return flags, nil
 }
 
 // parse fills flags from the arguments. It takes kong's steps one by one, because Kong.Parse and
@@ -19,6 +50,9 @@ func grammar(flags any) (*kong.Kong, error) {
 func parse(flags any, args []string) error {
 	parser, err := grammar(flags)
 	if err != nil {
+		return err
+	}
+	if err := checkSplit(parser, args); err != nil {
 		return err
 	}
 	trace, err := kong.Trace(parser, args)
@@ -39,6 +73,16 @@ func parse(flags any, args []string) error {
 		return err
 	}
 	return validate(parser.Model.Values())
+}
+
+// checkSplit finds a flag that came with its value in one argument, and does not quote the value.
+func checkSplit(parser *kong.Kong, args []string) error {
+	for _, a := range flagsOf(parser).Split(args) {
+		if flag, _, spaced := strings.Cut(a.Flag, " "); spaced && strings.HasPrefix(flag, "--") {
+			return fmt.Errorf("%s and what follows it arrived as one argument: split them into two arguments, or write %[1]s=VALUE", flag)
+		}
+	}
+	return nil
 }
 
 // validate enforces the two constraints that the grammars use.

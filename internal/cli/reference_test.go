@@ -23,7 +23,7 @@ A value after a flag is its default, unless it is in capitals. CALLBACK-PORT is 
 browser sign-in returns; by default it follows from the URL.
 `
 
-func flagsOf(t *testing.T, c command) []flagGroup {
+func groupsOf(t *testing.T, c command) []flagGroup {
 	t.Helper()
 	parser, err := grammar(c.new())
 	if err != nil {
@@ -54,15 +54,15 @@ func TestReferenceIsTrueToTheCommandLine(t *testing.T) {
 	page.WriteString(referenceIntroduction)
 	bridge := bridgeCommand()
 	fmt.Fprintf(&page, "\n## The bridge\n\n`%s %s`\n\n%s.\n", program, bridge.usage, bridge.summary)
-	for _, group := range flagsOf(t, bridge) {
+	for _, group := range groupsOf(t, bridge) {
 		fmt.Fprintf(&page, "\n### %s\n", group.title)
 		writeFlagTable(&page, group.flags)
 	}
-	shared := flagNames(flagsOf(t, bridge))
+	shared := flagNames(groupsOf(t, bridge))
 	for _, c := range commands() {
 		fmt.Fprintf(&page, "\n## %s\n\n`%s %[1]s %[3]s`\n\n%s.", c.name, program, c.usage, c.summary)
 		var flags []*kong.Flag
-		for _, group := range flagsOf(t, c) {
+		for _, group := range groupsOf(t, c) {
 			flags = append(flags, group.flags...)
 		}
 		own := slices.DeleteFunc(slices.Clone(flags), func(f *kong.Flag) bool { return slices.Contains(shared, "--"+f.Name) })

@@ -21,7 +21,7 @@ type relayCommand struct {
 	bridgeFlags `embed:""`
 }
 
-func (c *relayCommand) run(ctx context.Context, con *console) error {
+func (c *relayCommand) run(ctx context.Context, con *console) (err error) {
 	process.SurviveBrokenPipes()
 	ctx, stop := process.UntilOrphaned(ctx)
 	defer stop()
@@ -29,7 +29,9 @@ func (c *relayCommand) run(ctx context.Context, con *console) error {
 	defer stderr.close()
 	con = &console{con.stdin, con.stdout, stderr, con.lookupEnv}
 
-	config, err := c.configure(con, c.logger(stderr, zerolog.InfoLevel))
+	log, end := c.keepingLogger(con, zerolog.InfoLevel)
+	defer func() { end(err) }()
+	config, err := c.configure(con, log)
 	if err != nil {
 		return err
 	}

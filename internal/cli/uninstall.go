@@ -11,25 +11,26 @@ import (
 type uninstallCommand struct {
 	Name string `arg:"" name:"NAME" help:"What the host calls the server."`
 
-	Client  []string `placeholder:"CLIENT" help:"The host to remove it from. Repeatable. Default: every host."`
+	Client  []string `placeholder:"HOST" help:"The host to remove it from. Repeatable. Default: every host."`
 	Project bool     `help:"Remove it from this folder's project files, not the user's."`
 	DryRun  bool     `help:"Show the diff and change nothing."`
 	Yes     bool     `short:"y" help:"With --client: remove the entry without asking even if it does not run mcp-tether."`
 }
 
-func (*uninstallCommand) epilogue() string { return clientsHelp() }
+func (*uninstallCommand) epilogue() string { return hostsHelp() }
 
 func (c *uninstallCommand) run(ctx context.Context, con *console) error {
 	editor, err := newConfigEditor(con, "")
 	if err != nil {
 		return err
 	}
-	files, err := editor.files(c.Client)
+	files, err := hostFiles(editor.system, c.Client...)
 	if err != nil {
 		return err
 	}
-	ours := func(server install.Server) bool { return server.RunsTether(editor.command(false)) }
-	removable := func(server install.Server) bool { return len(c.Client) > 0 || ours(server) }
+	ours := editor.system.RunsTether
+	chosen := len(c.Client) > 0 && !slices.Contains(c.Client, allHosts)
+	removable := func(server install.Server) bool { return chosen || ours(server) }
 	found := false
 	for _, file := range files {
 		if file.Shared && !c.Project {
@@ -47,7 +48,7 @@ func (c *uninstallCommand) run(ctx context.Context, con *console) error {
 		if c.DryRun || foreign {
 			editor.show(change)
 		}
-		if !c.DryRun && (!foreign || c.Yes || editor.confirm(ctx, "remove "+c.Name+", which does not run "+program+", from "+file.Client.Title)) {
+		if !c.DryRun && (!foreign || c.Yes || editor.confirm(ctx, "remove "+c.Name+", which does not run "+program+", from "+file.Host.Title)) {
 			editor.apply(ctx, change, "Removed "+c.Name+" from")
 		}
 	}

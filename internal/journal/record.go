@@ -101,7 +101,10 @@ type record struct {
 	UpstreamID int64  `json:"upstream_id,omitempty"`
 	Attempts   int    `json:"attempts,omitempty"`
 
-	Count int `json:"count,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	PID     int     `json:"pid,omitempty"`
+	Message string  `json:"message,omitempty"`
+	Count   int     `json:"count,omitempty"`
 
 	Stream    string `json:"stream,omitempty"`
 	AgeMS     int64  `json:"age_ms,omitempty"`

@@ -38,10 +38,18 @@ func Locate(given string) (Dir, error) {
 	return Dir(filepath.Join(home, ".mcp-tether")), nil
 }
 
+const digestSize = 10
+
 // Digest condenses parts into a file name that reveals none of them.
 func Digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:10])
+	return hex.EncodeToString(sum[:digestSize])
+}
+
+// IsDigest reports whether a name could be from Digest.
+func IsDigest(name string) bool {
+	sum, err := hex.DecodeString(name)
+	return err == nil && len(sum) == digestSize
 }
 
 // Server returns the root's folder for one server URL. Files in it that depend on who is
@@ -79,6 +87,14 @@ func (d Dir) AccountName() string {
 	}
 	name, _ := hex.DecodeString(filepath.Base(string(d)))
 	return string(name)
+}
+
+// ServerID returns the name of the server's folder, also for one of its accounts.
+func (d Dir) ServerID() string {
+	if d.AccountName() != "" {
+		return filepath.Base(d.Path("..", ".."))
+	}
+	return filepath.Base(string(d))
 }
 
 // Servers returns the root's folder of every server and account that has one.
@@ -124,6 +140,28 @@ func (d Dir) Exists(name string) bool {
 // Remove deletes a file, or a folder with all that it holds. A missing one is no error.
 func (d Dir) Remove(name string) error {
 	return d.Do(func() error { return os.RemoveAll(d.Path(name)) })
+}
+
+// Clear deletes a server's or an account's folder, but not the folders of other accounts in it.
+func (d Dir) Clear() error {
+	entries, err := d.List()
+	for _, entry := range entries {
+		if entry.Name() != "accounts" {
+			err = errors.Join(err, d.Remove(entry.Name()))
+		}
+	}
+	_ = os.Remove(string(d)) // only if it is empty
+	return err
+}
+
+// Check reports a file that stands where the folder would be. Windows says only that nothing is found in it.
+func (d Dir) Check() error {
+	for path := string(d); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is not a directory, so it cannot hold the state folder", path)
+		}
+	}
+	return nil
 }
 
 // Rename gives a file another name in the folder.

@@ -14,10 +14,14 @@ import (
 // MaxFileSize bounds a small file that a person wrote, such as a key or a list of headers.
 const MaxFileSize = 1 << 20
 
-// Read returns up to MaxFileSize of UTF-8, or of UTF-16 with a byte order mark, as UTF-8.
+// Decode reads UTF-8, or UTF-16 with a byte order mark, as UTF-8.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Read returns up to MaxFileSize of decoded text.
 func Read(r io.Reader) (string, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	content, err := io.ReadAll(io.LimitReader(decoded, MaxFileSize+1))
+	content, err := io.ReadAll(io.LimitReader(Decode(r), MaxFileSize+1))
 	if len(content) > MaxFileSize {
 		return "", fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
 	}

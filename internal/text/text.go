@@ -24,6 +24,21 @@ func Sanitize(s string) string {
 	}, s)
 }
 
+// Steers reports whether a character can move a terminal's cursor, change its state or reorder its text.
+func Steers(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || '\u202A' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069')
+}
+
+// SanitizeLines is Sanitize for a text that keeps its lines and tabs.
+func SanitizeLines(s string) string {
+	return strings.Map(func(r rune) rune {
+		if Steers(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}
+
 // Capitalized makes a clause start like a sentence, unless it starts with an address.
 func Capitalized(clause string) string {
 	word, _, _ := strings.Cut(clause, " ")

@@ -243,5 +243,5 @@ func TestMigrate(t *testing.T) {
 		t.Errorf("got %v and %v", odd, cloned)
 	}
 	expectGreeting(t, sendGreeting(startGreeterEntry(t, home)))
-	rig.Mentions(t, expectExit(t, home, 0, "migrate", "--yes"), "no mcp-remote entry")
+	rig.Mentions(t, expectExit(t, home, 0, "migrate", "--yes"), "0 migrated, 1 left")
 }

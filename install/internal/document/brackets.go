@@ -89,6 +89,8 @@ func inlineValue(syntax Syntax, node *Node) string {
 		return "[" + strings.Join(items, ", ") + "]"
 	case String:
 		return quote(node.Text)
+	case Null:
+		return "null"
 	default:
 		return node.Text
 	}

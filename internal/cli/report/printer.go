@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -140,10 +139,7 @@ func (p *Printer) printJSON(value any) error {
 	if !p.json {
 		return nil
 	}
-	encoder := json.NewEncoder(p.out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return JSON(p.out, value)
 }
 
 func (p *Printer) print(lines string) {

@@ -5,8 +5,8 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
@@ -32,6 +32,7 @@ type Report struct {
 
 // A Server is the state of one URL.
 type Server struct {
+	Names     []string         `json:"names,omitempty"` // of its entries
 	Origin    string           `json:"origin,omitempty"`
 	Account   string           `json:"account,omitempty"`
 	Folder    string           `json:"folder"`
@@ -131,11 +132,19 @@ func (s Server) writeFindings() (findings []report.Finding) {
 		Diagnosed("unknown-outcome", "Check on the server whether each ran before you repeat it. Then mcp-tether status --dismiss clears this list."))
 }
 
+// Named adds the names of the servers' entries.
+func (r Report) Named(names map[state.Dir][]string) Report {
+	for i, s := range r.Servers {
+		r.Servers[i].Names = names[state.Dir(s.Folder)]
+	}
+	return r
+}
+
 // Print shows the report. It returns report.ErrFindings if anything needs action.
 func (r Report) Print(p *report.Printer, now time.Time) error {
 	unwell := 0
 	for _, s := range r.Servers {
-		p.Heading(r.title(s, now))
+		p.Heading(s.title(now))
 		for _, finding := range s.Findings {
 			p.Finding(finding)
 		}
@@ -155,13 +164,16 @@ func (r Report) Print(p *report.Printer, now time.Time) error {
 	return p.Conclude(r.OK, sentence, r)
 }
 
-// title adds the folder's name where the origin does not tell servers apart: paths are not stored.
-func (r Report) title(s Server, now time.Time) string {
+// title adds the folder's name where there is no entry to name the server by: paths are not stored.
+func (s Server) title(now time.Time) string {
 	title := cmp.Or(s.Origin, "A server")
 	if s.Account != "" {
 		title += ", account " + s.Account
-	} else if s.Origin == "" || slices.ContainsFunc(r.Servers, func(o Server) bool { return o.Origin == s.Origin && o.Account == "" && o.Folder != s.Folder }) {
-		title += " [" + filepath.Base(s.Folder) + "]"
+	}
+	if s.Names != nil {
+		title = strings.Join(s.Names, ", ") + ": " + title
+	} else {
+		title += " [" + state.Dir(s.Folder).ServerID() + "]"
 	}
 	switch {
 	case s.Running > 0:

@@ -20,7 +20,7 @@ func TestGolden(t *testing.T) {
 	} {
 		t.Run(system, func(t *testing.T) {
 			var got strings.Builder
-			for _, host := range Clients() {
+			for _, host := range Hosts() {
 				got.WriteString(installEverywhere(t, scratch(t, system, nil), host, command))
 			}
 			golden := filepath.Join("testdata", system+".golden")
@@ -35,7 +35,7 @@ func TestGolden(t *testing.T) {
 }
 
 // installEverywhere returns the paths and contents of a host's user and project files.
-func installEverywhere(t *testing.T, s System, host Client, command string) string {
+func installEverywhere(t *testing.T, s System, host Host, command string) string {
 	var got strings.Builder
 	server := example()
 	server.Args = append(server.Args, "--header", "Authorization: Bearer ${TOKEN}")
@@ -96,7 +96,7 @@ func TestTargetFollowsVariablesAndExistingFiles(t *testing.T) {
 		for _, path := range c.existing {
 			write(t, filepath.Join(s.Home, path), "")
 		}
-		if file, _ := s.Target(client(c.id), false); file.Path != filepath.Join(s.Home, c.want) {
+		if file, _ := s.Target(hostCalled(c.id), false); file.Path != filepath.Join(s.Home, c.want) {
 			t.Errorf("%s on %s: got %s, want %s", c.id, c.system, file.Path, c.want)
 		}
 	}
@@ -111,7 +111,7 @@ func TestTargetFollowsOhMyPisProfiles(t *testing.T) {
 	} {
 		s := scratch(t, "linux", nil)
 		s.Getenv = func(name string) string { return env[name] }
-		if file, _ := s.Target(client("oh-my-pi"), false); file.Path != filepath.Join(s.Home, want, "mcp.json") {
+		if file, _ := s.Target(hostCalled("oh-my-pi"), false); file.Path != filepath.Join(s.Home, want, "mcp.json") {
 			t.Errorf("%v: got %s, want it in %s", env, file.Path, want)
 		}
 	}
@@ -138,8 +138,8 @@ func TestFilesListsASharedFileOnce(t *testing.T) {
 		write(t, filepath.Join(s.Home, path), "{}")
 	}
 	var got []string
-	for _, file := range s.Files(Clients()) {
-		got = append(got, fmt.Sprint(file.Client.ID, " ", file.Shared))
+	for _, file := range s.Files(Hosts()) {
+		got = append(got, fmt.Sprint(file.Host.ID, " ", file.Shared))
 	}
 	if want := "vscode false, cursor false, claude-code true"; strings.Join(got, ", ") != want {
 		t.Errorf("got %v, want %s", got, want)
