@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
 	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
@@ -249,4 +251,55 @@ func TestOAuthLoginToAServerThatForbidsStrangers(t *testing.T) {
 	loginAtTerminal(t, home, url)
 	expectGreeting(t, sendGreeting(home.Connect(url)))
 	expectOneSignIn(t, issuer, 0)
+}
+
+func TestOAuthEndedSignInWithoutABrowser(t *testing.T) {
+	issuer := oauthtest.New()
+	url, home := serveMCP(t, guardCalls(issuer, greeter())), rig.NewHome(t)
+	home.Env = append(home.Env, "BROWSER=false")
+	loginAtTerminal(t, home, url)
+	host := home.Connect(url)
+	issuer.With(func(s *oauthtest.State) { clear(s.Access); clear(s.Refresh) })
+	rig.Mentions(t, sendGreeting(host).Wait().Text(), "mcp-tether login")
+	if status := home.Run("status"); status.Code == 0 || !strings.Contains(status.Stdout, "refused") {
+		t.Errorf("status: %+v", status)
+	}
+	loginAtTerminal(t, home, url)
+	expectGreeting(t, host.Send("tools/call", rig.Object{"name": "greet", "_meta": rig.Object{}}))
+}
+
+func TestOAuthAccounts(t *testing.T) {
+	issuer := oauthtest.New()
+	url, home := serveMCP(t, issuer.Guard(greeter())), rig.NewHome(t)
+	for _, account := range []string{"", "work", "home"} {
+		loginAtTerminal(t, home, url, "--account", account)
+		host := home.Connect(url, "--account", account)
+		expectGreeting(t, sendGreeting(host))
+		host.Close()
+	}
+	rig.Mentions(t, home.Run("status", url).Stdout, "account work", "account home")
+	for _, journal := range []string{"*", "*/accounts/776f726b", "*/accounts/686f6d65"} {
+		if found, _ := filepath.Glob(filepath.Join(home.Dir, ".mcp-tether/servers", journal, "journal/*")); len(found) == 0 {
+			t.Errorf("%s has no journal", journal)
+		}
+	}
+	for left, args := range [][]string{{"logout", url, "--account", "work"}, {"logout", url}} {
+		if got := home.Run(args...).Stdout; strings.Count(got, "Signed out") != left+1 {
+			t.Errorf("%v: %s", args, got)
+		}
+	}
+}
+
+func TestOAuthEmbedderSharesTheSignInOfLogin(t *testing.T) {
+	issuer := oauthtest.New()
+	url, home := serveMCP(t, issuer.Guard(greeter())), rig.NewHome(t)
+	loginAtTerminal(t, home, url, "--scope", "read", "--account", "work")
+	request, err := http.NewRequest(http.MethodGet, url, nil)
+	rig.Check(t, err)
+	t.Setenv("MCP_TETHER_HOME", filepath.Join(home.Dir, ".mcp-tether"))
+	source, err := oauth.New(oauth.Config{Server: request.URL, Scopes: []string{"read"}, Account: "work"})
+	rig.Check(t, err)
+	defer source.Close()
+	rig.Check(t, source.Authorize(request))
+	rig.Mentions(t, request.Header.Get("Authorization"), "Bearer ")
 }
