@@ -125,9 +125,9 @@ func retrieve(ctx context.Context, settings aws.Config) (aws.Credentials, error)
 		}
 		standardFiles.Lock()
 		stdin, stderr := os.Stdin, os.Stderr
-		os.Stdin, os.Stderr = null, null //nolint:reassign // see above
+		os.Stdin, os.Stderr = null, null
 		defer func() {
-			os.Stdin, os.Stderr = stdin, stderr //nolint:reassign // see above
+			os.Stdin, os.Stderr = stdin, stderr
 			standardFiles.Unlock()
 			_ = null.Close()
 		}()

@@ -124,8 +124,8 @@ func TestCredentialProcessGetsNoInputAndLeaksNoOutput(t *testing.T) {
 	host, err := os.Open(m.write("input", "the host's message"))
 	check(t, err)
 	defer host.Close()
-	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin) //nolint:reassign // plays the host
-	os.Stdin = host                                           //nolint:reassign // plays the host
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = host
 	m.write("config", "[default]\ncredential_process = cat - "+m.home+"/output\n[profile role]\nsource_profile = default\nrole_arn = arn:aws:iam::123456789012:role/r\n")
 
 	m.write("output", `{"Version":1,"SecretAccessKey":"hush",`)

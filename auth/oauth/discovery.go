@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/redact"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
@@ -151,7 +152,7 @@ func (d *discoverer) provider(ctx context.Context, issuer string) (provider, err
 	// With or without its last slash, an issuer has the same metadata address.
 	if !d.config.SkipIssuerValidation && !issuerMatches(locationOf(p.Issuer), locationOf(issuer)) {
 		return p, fmt.Errorf("the metadata of the authorization server %s names another issuer, %q: "+
-			"set --authorization-server to that, or --skip-issuer-metadata-validation if you trust both", originOf(issuer), excerpt(p.Issuer))
+			"set --authorization-server to that, or --skip-issuer-metadata-validation if you trust both", originOf(issuer), excerpt(redact.Text(p.Issuer, redact.InURL(d.config.Server)...)))
 	}
 	for _, endpoint := range []string{p.AuthorizationEndpoint, p.TokenEndpoint, p.RegistrationEndpoint, p.DeviceEndpoint, p.RevocationEndpoint} {
 		if err := checkAddress(endpoint, trustLoopback); endpoint != "" && err != nil {

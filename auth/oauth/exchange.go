@@ -35,9 +35,9 @@ func (r requester) exchange(lifetime context.Context, l login, fields map[string
 	defer context.AfterFunc(lifetime, func() { time.AfterFunc(exchangeGrace, cancel) })()
 
 	fields["resource"] = l.Resource
-	reply, err := r.requestToken(ctx, l, fields, "")
-	if refused, ok := firmRefusal(err); ok && refused.code == nonceNeeded {
-		reply, err = r.requestToken(ctx, l, fields, refused.header.Get(nonceHeader))
+	reply, err := r.requestToken(ctx, l, fields)
+	if refusedWith(err, nonceNeeded) {
+		reply, err = r.requestToken(ctx, l, fields)
 	}
 	switch refused, ok := firmRefusal(err); {
 	case errors.Is(err, errNotJSON): // a captive portal, perhaps
@@ -48,12 +48,14 @@ func (r requester) exchange(lifetime context.Context, l login, fields map[string
 	return reply, err
 }
 
-func (r requester) requestToken(ctx context.Context, l login, fields map[string]string, nonce string) (*document, error) {
+func (r requester) requestToken(ctx context.Context, l login, fields map[string]string) (*document, error) {
 	c, err := r.formCall(l, l.Provider.TokenEndpoint, fields)
 	if err != nil {
 		return nil, err
 	}
 	if authenticate := c.prepare; l.ProofKey != nil {
+		latest, _ := r.nonces.Load(c.address)
+		nonce, _ := latest.(string)
 		c.prepare = func(request *http.Request) (err error) {
 			if authenticate != nil {
 				err = authenticate(request)

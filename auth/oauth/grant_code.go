@@ -123,7 +123,7 @@ func (a *attempt) visit(ctx context.Context, state, page string) (url.Values, er
 	shortcut, redirected := a.back.expect(state, page)
 	shown := page
 	// The page's address names the resource, and stderr ends up in a host's log.
-	if redact.Text(a.Resource, redact.InURL(a.config.Server)...) != a.Resource {
+	if named := a.Resource + " " + a.Provider.AuthorizationEndpoint; redact.Text(named, redact.InURL(a.config.Server)...) != named {
 		shown = shortcut
 	}
 	a.person.prompt("open: " + shown)

@@ -175,10 +175,19 @@ func TestDPoPNonceOnASuccessGoesInTheNextProof(t *testing.T) {
 		s.ResourceMetadata["dpop_bound_access_tokens_required"], s.TokenReply["token_type"] = true, "DPoP"
 	})
 	w.handler = w.Guard(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { rw.Header().Set(nonceHeader, "next") }))
-	request, err := w.call(t.Context(), w.succeeds(w.process()))
+	w.With(func(s *issuer) {
+		s.Intercept = func(rw http.ResponseWriter, _ *http.Request) bool {
+			rw.Header().Set(nonceHeader, "issuer's next")
+			return false
+		}
+	})
+	source := w.succeeds(w.process())
+	w.Expire()
+	request, err := w.call(t.Context(), source)
 	w.check(err)
-	proof, _ := w.proofOf(request)
-	w.equal("nonce", proof["nonce"], "next")
+	toServer, _ := w.proofOf(request)
+	toIssuer, _ := w.proofOf(w.last("/token"))
+	w.equal("nonces", []any{toServer["nonce"], toIssuer["nonce"]}, []any{"next", "issuer's next"})
 }
 
 func TestNoDPoPForAServerThatDoesNotOfferIt(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -34,7 +35,10 @@ var (
 )
 
 // A requester makes every request of this package.
-type requester struct{ config *Config }
+type requester struct {
+	config *Config
+	nonces *sync.Map // the latest DPoP nonce of each endpoint
+}
 
 // A call is a request whose reply is a document.
 type call struct {
@@ -62,6 +66,9 @@ func (r requester) fetch(ctx context.Context, c call) (*document, error) {
 		return nil, transportError(c.address, err, sender.secrets)
 	}
 	defer func() { _ = response.Body.Close() }()
+	if nonce := response.Header.Get(nonceHeader); nonce != "" {
+		r.nonces.Store(c.address, nonce)
+	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize+1))
 	if err != nil {
 		return nil, transportError(c.address, err, sender.secrets)

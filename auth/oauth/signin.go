@@ -45,10 +45,10 @@ type authorizer struct {
 func (z *authorizer) signIn(ctx context.Context, n need) (auth.Remedy, error) {
 	work := func(ctx context.Context) (auth.Remedy, error) { return z.runGrant(ctx, n, false) }
 	if z.config.Grant.needsPerson() {
-		z.markEnded(ctx, n)
 		if n.unattended {
 			return "", ErrNeedsPerson
 		}
+		z.markEnded(ctx, n)
 		if err := z.person.tabPause.err(); err != nil {
 			return "", err
 		}
@@ -67,11 +67,11 @@ func (z *authorizer) signIn(ctx context.Context, n need) (auth.Remedy, error) {
 	return "", unavailable(fmt.Errorf("the sign-in has %w", err))
 }
 
-// markEnded lets status show that the stored token is refused and that nothing but a sign-in is left.
+// markEnded lets status show that the stored token is refused, and that there is no refresh token.
 func (z *authorizer) markEnded(ctx context.Context, n need) {
 	live := func(r *record) bool {
 		t := r.current().Tokens
-		return n.remedy == signedIn && n.rejected != "" && t.bearer() == n.rejected && !t.Ended
+		return n.remedy == signedIn && n.rejected != "" && t.bearer() == n.rejected && t.Refresh == "" && !t.Ended
 	}
 	if r, err := z.store.peek(); err == nil && live(&r) {
 		_ = z.store.update(ctx, func(r *record) { // the sign-in will report a store that fails

@@ -43,7 +43,7 @@ func (s *Source) SignOut(ctx context.Context, which Stored) (unrevoked, err erro
 		unrevoked = errors.New("the stored sign-in could not be read")
 	}
 	for _, location := range slices.Sorted(maps.Keys(r.Logins)) {
-		unrevoked = cmp.Or(requester{s.config}.revoke(ctx, r.Logins[location]), unrevoked)
+		unrevoked = cmp.Or(s.renewer.revoke(ctx, r.Logins[location]), unrevoked)
 	}
 	if r.keyID != "" {
 		_ = keychain.Delete(r.keyID) // without the file, the key opens nothing

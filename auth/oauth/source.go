@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +41,7 @@ func New(config Config) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{config: &config, serverDir: state.Dir(config.StateDir).Server(config.Server.String()), flights: flight.NewGroup[auth.Remedy]()}
-	dir, requests := s.serverDir.Account(config.Account), requester{&config}
+	dir, requests := s.serverDir.Account(config.Account), requester{&config, new(sync.Map)}
 	s.store, s.person = newStore(dir, config.Identity, &config), newPerson(&config, dir)
 	s.cache = &cache{store: s.store}
 	s.renewer = &renewer{requester: requests, store: s.store, cache: s.cache, flights: s.flights}

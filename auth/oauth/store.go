@@ -201,8 +201,12 @@ func (s *store) save(r record) {
 		s.retry.Stop()
 	}
 	if !s.closed {
-		s.retry = time.AfterFunc(min(100*time.Millisecond+time.Since(unsaved.since)/50, 10*time.Second), func() { s.flush(context.Background(), false) })
+		s.retry = s.flushAfter(min(100*time.Millisecond+time.Since(unsaved.since)/50, 10*time.Second))
 	}
+}
+
+func (s *store) flushAfter(wait time.Duration) *time.Timer {
+	return time.AfterFunc(wait, func() { s.flush(context.Background(), false) })
 }
 
 // flush tries again to write what could not be written. The last try is made by closing.
@@ -211,7 +215,10 @@ func (s *store) flush(ctx context.Context, closing bool) {
 		return
 	}
 	if _, err := s.lock(ctx); err != nil {
-		return // the next change, or closing, tries again
+		if !closing {
+			s.flushAfter(time.Second)
+		}
+		return
 	}
 	defer s.unlock()
 	s.closed = s.closed || closing

@@ -100,6 +100,18 @@ func (s *zitadelSite) login(user string, args []string) {
 	}
 }
 
+func expectUsers(t *testing.T, users map[*rig.Host]string) {
+	calls := map[*rig.Host]rig.Pending{}
+	for host := range users {
+		calls[host] = host.Send("tools/call", rig.Tool("whoami", rig.Object{}))
+	}
+	for host, call := range calls {
+		if got := call.Wait().Text(); got != users[host] {
+			t.Fatalf("got %q, want %q", got, users[host])
+		}
+	}
+}
+
 func TestZitadelWithTwoAccounts(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "zitadel")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-C", "testdata/zitadel", "-o", program).CombinedOutput(); err != nil {
@@ -116,15 +128,7 @@ func TestZitadelWithTwoAccounts(t *testing.T) {
 			}
 			for range 3 { // the provider rotates refresh tokens
 				site.expire()
-				calls := map[*rig.Host]rig.Pending{}
-				for host := range hosts {
-					calls[host] = host.Send("tools/call", rig.Tool("whoami", rig.Object{}))
-				}
-				for host, call := range calls {
-					if got := call.Wait().Text(); got != hosts[host] {
-						t.Fatalf("got %q, want %q", got, hosts[host])
-					}
-				}
+				expectUsers(t, hosts)
 			}
 			for host := range hosts {
 				host.Close()
