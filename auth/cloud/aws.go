@@ -41,33 +41,13 @@ func (a AWS) Source() (*Source, error) {
 	if a.Server == nil {
 		return nil, errors.New("cloud.AWS.Server is not set")
 	}
-	service, region := AWSEndpoint(a.Server)
+	service, region := awsEndpoint(a.Server)
 	a.Service, a.Region, a.Transport = cmp.Or(a.Service, service), cmp.Or(a.Region, region), orDefault(a.Transport)
 	if a.Service == "" {
 		return nil, fmt.Errorf("%s does not show which AWS service it is: add --aws-service, such as bedrock-agentcore, execute-api or lambda", text.Origin(a.Server))
 	}
 	return newSource(a.load, fmt.Sprintf("it refuses the AWS signature for the service %s: check the identity's permissions, --aws-region and --aws-service, "+
 		"and if the login has expired, %s", a.Service, a.loginAdvice())), nil
-}
-
-// AWSEndpoint returns the signing name and the region that a URL shows, if it is one of AWS.
-func AWSEndpoint(server *url.URL) (service, region string) {
-	host := "." + strings.TrimSuffix(strings.ToLower(server.Hostname()), ".")
-	for _, domain := range []string{".vpce.amazonaws.com", ".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".on.aws"} {
-		rest, found := strings.CutSuffix(host, domain)
-		labels := strings.Split(rest, ".")
-		if !found || len(labels) < 3 {
-			continue
-		}
-		switch service, region = labels[len(labels)-2], labels[len(labels)-1]; {
-		case strings.Count(region, "-") < 2:
-		case service == "lambda-url":
-			return "lambda", region
-		case domain == ".api.aws", service == "bedrock-agentcore", service == "execute-api":
-			return service, region
-		}
-	}
-	return "", ""
 }
 
 func (a AWS) loginAdvice() string {

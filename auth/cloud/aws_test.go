@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/internal/testing/awstest"
@@ -136,4 +139,20 @@ func TestCredentialProcessGetsNoInputAndLeaksNoOutput(t *testing.T) {
 	says(t, sent(t, m.aws("role")), "Credential=ROLE/")
 	unread, _ := io.ReadAll(os.Stdin)
 	says(t, string(unread), "the host's message")
+}
+
+func BenchmarkSign(b *testing.B) {
+	signer := newSigner(aws.Credentials{AccessKeyID: "KEY", SecretAccessKey: "hush"}, "lambda", "eu-west-1")
+	for _, size := range []int{200, 8 << 20} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			request, _ := http.NewRequest(http.MethodPost, "https://mcp.test/mcp", bytes.NewReader(make([]byte, size)))
+			b.SetBytes(int64(size))
+			for b.Loop() {
+				request.Header = http.Header{}
+				if err := signer.sign(request); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -158,26 +158,30 @@ func TestCredentialsAreReloadedEarlyAndNeverSentExpired(t *testing.T) {
 	})
 }
 
-func TestEndpoints(t *testing.T) {
+func TestAWSEndpoints(t *testing.T) {
 	for host, want := range map[string]string{
-		"gw.gateway.bedrock-agentcore.us-east-1.amazonaws.com": "bedrock-agentcore us-east-1  false",
-		"bedrock-agentcore.eu-west-1.amazonaws.com:443":        "bedrock-agentcore eu-west-1  false",
-		"AWS-MCP.us-east-1.api.aws.":                           "aws-mcp us-east-1  false",
-		"id.execute-api.us-gov-west-1.amazonaws.com":           "execute-api us-gov-west-1  false",
-		"id.execute-api.cn-north-1.amazonaws.com.cn":           "execute-api cn-north-1  false",
-		"vpce-1.execute-api.eu-west-1.vpce.amazonaws.com":      "execute-api eu-west-1  false",
-		"id.lambda-url.eu-west-1.on.aws":                       "lambda eu-west-1  false",
-		"id.elb.eu-west-1.amazonaws.com":                       "   false",
-		"knowledge-mcp.global.api.aws":                         "   false",
-		"id.execute-api.eu-west-1.amazonaws.com.example":       "   false",
-		"bigquery.googleapis.com":                              "   true",
-		"app-1.europe-west1.run.app":                           "  https://app-1.europe-west1.run.app true",
+		"gw.gateway.bedrock-agentcore.us-east-1.amazonaws.com": "bedrock-agentcore/us-east-1",
+		"bedrock-agentcore.eu-west-1.amazonaws.com:443":        "bedrock-agentcore/eu-west-1",
+		"AWS-MCP.us-east-1.api.aws.":                           "aws-mcp/us-east-1",
+		"id.execute-api.us-gov-west-1.amazonaws.com":           "execute-api/us-gov-west-1",
+		"id.execute-api.cn-north-1.amazonaws.com.cn":           "execute-api/cn-north-1",
+		"vpce-1.execute-api.eu-west-1.vpce.amazonaws.com":      "execute-api/eu-west-1",
+		"id.lambda-url.eu-west-1.on.aws":                       "lambda/eu-west-1",
+		"id.elb.eu-west-1.amazonaws.com":                       "/",
+		"knowledge-mcp.global.api.aws":                         "/",
+		"id.execute-api.eu-west-1.amazonaws.com.example":       "/",
 	} {
-		server := &url.URL{Scheme: "https", Host: host}
-		service, region := AWSEndpoint(server)
-		audience, isGoogle := GoogleEndpoint(server)
-		if got := fmt.Sprint(service, " ", region, " ", audience, " ", isGoogle); got != want {
-			t.Errorf("%s: got %q, want %q", host, got, want)
+		if service, region := awsEndpoint(&url.URL{Host: host}); service+"/"+region != want {
+			t.Errorf("%s: got %s/%s, want %s", host, service, region, want)
 		}
+	}
+}
+
+func TestCloudURLsGetTheirFlag(t *testing.T) {
+	says(t, Suggest(&url.URL{Host: "id.lambda-url.eu-west-1.on.aws"}), "add --aws")
+	says(t, Suggest(&url.URL{Host: "App-1.europe-west1.run.app"}), "--google-audience https://app-1.europe-west1.run.app ")
+	says(t, Suggest(&url.URL{Host: "bigquery.googleapis.com"}), "add --google,")
+	if got := Suggest(&url.URL{Host: "mcp.example.com"}); got != "" {
+		t.Error(got)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -41,15 +40,6 @@ func (g Google) Source() *Source {
 		advice = "it refuses the Google ID token: check --google-audience, and that the account may invoke the service"
 	}
 	return newSource(g.load, advice+"; to change accounts, "+googleLoginAdvice)
-}
-
-// GoogleEndpoint reports whether a URL is one of Google's, and the audience if it takes an ID token.
-func GoogleEndpoint(server *url.URL) (audience string, ok bool) {
-	host := strings.TrimSuffix(strings.ToLower(server.Hostname()), ".")
-	if strings.HasSuffix(host, ".run.app") {
-		return "https://" + host, true
-	}
-	return "", strings.HasSuffix(host, ".googleapis.com")
 }
 
 // A googleFile is what this package needs of a credentials file, beyond what the library reads.

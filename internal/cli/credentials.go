@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/auth/cloud"
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/reconnect"
@@ -118,7 +119,7 @@ func (f *credentialFlags) headerSources(s credentialSetting) (auth.Chain, http.H
 	if err != nil {
 		return nil, nil, err
 	}
-	chain, known := auth.Chain{f.advice(), auth.Headers(fixed), files}, fixed.Clone()
+	chain, known := auth.Chain{f.advice(s.server), auth.Headers(fixed), files}, fixed.Clone()
 	maps.Copy(known, files.Headers())
 	if f.HeaderCommand != "" {
 		if f.HeaderCommandTimeout == 0 {
@@ -129,15 +130,17 @@ func (f *credentialFlags) headerSources(s credentialSetting) (auth.Chain, http.H
 	return chain, known, nil
 }
 
-func (f *credentialFlags) advice() auth.Advice {
+func (f *credentialFlags) advice(server *url.URL) auth.Advice {
 	given := flagsGiven(map[string]bool{
 		"--header": len(f.Header) > 0, "--header-file": len(f.HeaderFile) > 0, "--header-command": f.HeaderCommand != "",
 	})
-	switch {
+	switch suggestion := cloud.Suggest(server); {
 	case f.BundleKey != "":
 		return "check the API key in the extension's settings"
 	case given != "":
 		return auth.Advice("check the values from " + given)
+	case suggestion != "":
+		return auth.Advice("no credentials were sent, and " + suggestion)
 	case f.NoOAuth:
 		return "no credentials were sent; pass them with --header, --header-file or --header-command, or drop --no-oauth to sign in"
 	}

@@ -137,3 +137,9 @@ func TestNamesOfAStoredSignInStayTheSame(t *testing.T) {
 		}
 	}
 }
+
+func TestRejectionAtACloudsURLNamesItsFlag(t *testing.T) {
+	if got := new(credentialFlags).advice(&url.URL{Host: "id.lambda-url.eu-west-1.on.aws"}); !strings.Contains(string(got), "--aws") {
+		t.Error(got)
+	}
+}

@@ -39,5 +39,5 @@ func (c *doctorCommand) run(ctx context.Context, con *console) error {
 		return printer.Abort(err)
 	}
 	defer closeCredentials(config)
-	return reported(doctor.Run(ctx, doctor.Options{Config: config, SignIn: credentialsOf(config).signIn, Cloud: c.Cloud.flag() != "", Idle: time.Duration(c.Idle)}, printer))
+	return reported(doctor.Run(ctx, doctor.Options{Config: config, SignIn: credentialsOf(config).signIn, Idle: time.Duration(c.Idle)}, printer))
 }

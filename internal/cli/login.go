@@ -71,7 +71,7 @@ func describeServer(s reconnect.Summary) string {
 
 func describeSignIn(status oauth.Status, signedIn bool) string {
 	if !signedIn {
-		return "It needs no sign-in."
+		return "It needs no sign-in with these flags."
 	}
 	words := "Signed in at " + status.Issuer
 	if status.User != "" {

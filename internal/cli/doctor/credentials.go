@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -90,7 +89,7 @@ func (e *exam) credentialsAccepted() {
 
 func (e *exam) credentialsRejected(p transport.Problem) {
 	denial := e.credentials.denied()
-	if advice := cloudAdvice(e.Config.URL); advice != "" && !e.Cloud {
+	if advice := cloud.Suggest(e.Config.URL); advice != "" && !strings.Contains(e.credentials.sent(), "Authorization") {
 		if p.Advice = advice; denial.offersOAuth {
 			p.Advice += ". It also offers OAuth, for which run mcp-tether login URL"
 		}
@@ -109,21 +108,6 @@ func (e *exam) credentialsRejected(p transport.Problem) {
 	}
 	e.fail(topicCredentials, "sign-in-needed", p)
 	e.checkCallback(true)
-}
-
-// cloudAdvice names the flag for a URL that belongs to a cloud.
-func cloudAdvice(server *url.URL) string {
-	service, _ := cloud.AWSEndpoint(server)
-	audience, isGoogle := cloud.GoogleEndpoint(server)
-	switch {
-	case service != "":
-		return "This URL is one of AWS. If the server uses IAM, add --aws, and --aws-profile NAME for a profile"
-	case audience != "":
-		return "This URL is one of Cloud Run. If the service uses IAM, add --google-audience " + audience
-	case isGoogle:
-		return "This URL is one of Google. Add --google to use the login of gcloud auth application-default login"
-	}
-	return ""
 }
 
 // checkCallback tries the port on which the next sign-in would return. Where the server has shown

@@ -44,7 +44,6 @@ const (
 type Options struct {
 	Config reconnect.Config // as the bridge would have it
 	SignIn *oauth.Source    // among the credentials; nil if OAuth is off
-	Cloud  bool             // they include a cloud's identity
 	Idle   time.Duration    // how long to watch a stream for a cut; 0 for not at all
 }
 
