@@ -39,12 +39,15 @@ func idToken(ctx context.Context, content []byte, file googleFile, audience stri
 	if err != nil {
 		return nil, err
 	}
-	var claims jwt.RegisteredClaims
-	token = strings.TrimSpace(token)
-	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil || claims.ExpiresAt == nil {
+	found := &oauth2.Token{AccessToken: strings.TrimSpace(token)}
+	if found.AccessToken == "" {
 		return nil, errors.New("no ID token came")
 	}
-	return &oauth2.Token{AccessToken: token, Expiry: claims.ExpiresAt.Time}, nil
+	var claims jwt.RegisteredClaims
+	if _, _, err := jwt.NewParser().ParseUnverified(found.AccessToken, &claims); err == nil && claims.ExpiresAt != nil {
+		found.Expiry = claims.ExpiresAt.Time
+	}
+	return found, nil
 }
 
 func serviceAccountIDToken(ctx context.Context, content []byte, audience string) (string, error) {

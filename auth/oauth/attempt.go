@@ -3,7 +3,6 @@ package oauth
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -77,16 +76,14 @@ func (a *attempt) amend(err error) bool {
 	if !firm {
 		return false
 	}
-	unknownClient := refusedWith(err, "invalid_client", "unauthorized_client")
 	switch {
 	// Keycloak has a code of its own for a user who may not have offline tokens.
 	case refusedWith(err, "invalid_scope", "not_allowed") && slices.Contains(a.Scopes, offlineAccess):
 		a.Scopes = slices.DeleteFunc(slices.Clone(a.Scopes), func(scope string) bool { return scope == offlineAccess })
-	case len(a.otherAuthMethods) > 0 && refused.status != 0 &&
-		(unknownClient || refused.status == http.StatusUnauthorized || refused.code == "invalid_request" || refused.mentions("secret")):
+	case len(a.otherAuthMethods) > 0 && refused.mayBlameSecret():
 		a.Client.AuthMethod, a.otherAuthMethods = a.otherAuthMethods[0], a.otherAuthMethods[1:]
 		a.reregistered = true // the client is new
-	case unknownClient && a.Client.dynamic() && !a.reregistered:
+	case refusedWith(err, "invalid_client", "unauthorized_client") && a.Client.dynamic() && !a.reregistered:
 		a.Client, a.reregistered = registration{}, true
 	default:
 		return false

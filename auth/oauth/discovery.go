@@ -122,7 +122,10 @@ func (d *discoverer) resource(ctx context.Context, c auth.Challenge) (resourceMe
 	switch {
 	case errors.Is(err, errAbsent) && unfit != nil:
 		return metadata, fmt.Errorf("refusing the server's resource_metadata address: %w", unfit)
-	case err == nil && d.config.Resource == "" && !d.config.OmitResource && !covers(metadata.resource, server):
+	case err != nil || d.config.Resource != "" || d.config.OmitResource:
+	case metadata.resource == "":
+		return metadata, errors.New("the server's OAuth metadata does not say which resource it describes: set --resource if you trust the server")
+	case !covers(metadata.resource, server):
 		return metadata, fmt.Errorf("the server's OAuth metadata describes another resource (at %s) than the configured URL, "+
 			"so a token could reach the wrong party: correct the URL, or set --resource if you trust the server", originOf(metadata.resource))
 	}
@@ -162,7 +165,7 @@ func (d *discoverer) provider(ctx context.Context, issuer string) (provider, err
 	return p, nil
 }
 
-// first returns the first document that fits. An outage at one address is not taken for absence,
+// first reads documents until one fits. An outage at one address is not taken for absence,
 // which would send the sign-in to the wrong place.
 func (d *discoverer) first(ctx context.Context, addresses []string, fits func(*document) bool) error {
 	failure := errAbsent

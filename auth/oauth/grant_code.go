@@ -5,10 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,8 +13,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/redact"
-	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // codeLifetime is about how long an authorization code is worth keeping while there is no connection.
@@ -44,7 +39,7 @@ func (g AuthorizationCode) obtain(ctx context.Context, a *attempt) (reply *docum
 	}
 	choosers, outages := a.accountChoosers(), 0
 	for {
-		if err = a.enrol(ctx, a.back.redirectURI); err != nil {
+		if err = a.obtainClient(ctx, a.back.redirectURI); err != nil {
 			return nil, err
 		}
 		reply, err = g.try(ctx, a, choosers[0])
@@ -63,38 +58,6 @@ func (g AuthorizationCode) obtain(ctx context.Context, a *attempt) (reply *docum
 			return reply, err
 		}
 	}
-}
-
-// listen binds the callback's port. That may move unless it is pinned, and a client that can
-// register again moves even then if a suspended process may hold it.
-func (a *attempt) listen() (*receiver, error) {
-	port, fixedClient := a.config.callbackPort(), a.config.fixedClientID(a.Provider) != ""
-	pinned := a.config.Callback.Port != 0 || fixedClient
-	if u, err := url.Parse(a.Client.RedirectURI); err == nil && u.Port() != "" && !pinned {
-		port, _ = strconv.Atoi(u.Port())
-	}
-	listeners, bound, err := a.config.Callback.bind(port)
-	if err != nil && (!pinned || a.replacesSuspended && !fixedClient) {
-		listeners, bound, err = a.config.Callback.bind(0)
-	}
-	switch {
-	case err != nil && a.replacesSuspended:
-		return nil, fmt.Errorf("a suspended copy of mcp-tether holds the callback port %d, which the client is registered with: resume or end that copy", port)
-	case err != nil:
-		return nil, portConflict(port, err)
-	}
-	return newReceiver(a.config, a.config.Callback.redirectURI(bound), listeners), nil
-}
-
-// accountChoosers lists the values of "prompt" that let the person pick an account, best first.
-// Some servers refuse a value that they do not know, so the list ends with none.
-func (a *attempt) accountChoosers() []string {
-	if _, chosen := a.config.AuthorizeParams["prompt"]; chosen || a.config.Account == "" {
-		return []string{""}
-	}
-	return append(slices.DeleteFunc([]string{"select_account", "login"}, func(value string) bool {
-		return len(a.Provider.Prompts) > 0 && !slices.Contains(a.Provider.Prompts, value)
-	}), "")
 }
 
 func (g AuthorizationCode) try(ctx context.Context, a *attempt, chooser string) (*document, error) {
@@ -116,78 +79,4 @@ func (g AuthorizationCode) try(ctx context.Context, a *attempt, chooser string) 
 		}
 		return reply, err
 	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(codeLifetime)), ctx))
-}
-
-// visit sends the person to page, and returns the authorization response.
-func (a *attempt) visit(ctx context.Context, state, page string) (url.Values, error) {
-	shortcut, redirected := a.back.expect(state, page)
-	shown := page
-	// The page's address names the resource, and stderr ends up in a host's log.
-	if named := a.Resource + " " + a.Provider.AuthorizationEndpoint; redact.Text(named, redact.InURL(a.config.Server)...) != named {
-		shown = shortcut
-	}
-	a.person.prompt("open: " + shown)
-	var noBrowser <-chan error
-	if !redirected {
-		noBrowser = a.person.openBrowser(page)
-	}
-	pasted := a.person.pasted()
-	if pasted != nil {
-		a.person.say("If your browser is on another machine, it will end on a page that does not load. Paste that page's address here.")
-	}
-	for {
-		select {
-		case response := <-a.back.responses():
-			return response, nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case err := <-noBrowser:
-			a.person.noBrowser(err)
-			if shown != page && a.config.AtTerminal {
-				a.person.say("On another machine, open this one, which holds the server's whole URL: " + text.Sanitize(page))
-			}
-		case line := <-pasted:
-			if response, ok := a.back.pasted(line); ok {
-				return response, nil
-			}
-			a.person.say("That is not the answer to this sign-in. Paste the whole address that starts with " + a.back.redirectURI)
-		}
-	}
-}
-
-func (a *attempt) authorizationURL(state, verifier, chooser string) string {
-	params := map[string]string{"resource": a.Resource, "scope": a.scope()}
-	// What it takes to get a refresh token. OpenID Connect ignores offline_access without a consent
-	// prompt, but at Microsoft Entra that prompt locks out users who may not consent themselves.
-	switch issuer := a.Provider.Issuer; {
-	case issuer == "https://accounts.google.com":
-		params["access_type"], params["prompt"] = "offline", "consent"
-	case slices.Contains(a.Scopes, offlineAccess) && !strings.HasPrefix(issuer, "https://login.microsoftonline."):
-		params["prompt"] = "consent"
-	}
-	params["prompt"] = strings.TrimSpace(chooser + " " + params["prompt"])
-	maps.Copy(params, a.config.AuthorizeParams)
-	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
-	for name, value := range params {
-		if value != "" {
-			options = append(options, oauth2.SetAuthURLParam(name, value))
-		}
-	}
-	config := oauth2.Config{ClientID: a.Client.ID, RedirectURL: a.back.redirectURI, Endpoint: oauth2.Endpoint{AuthURL: a.Provider.AuthorizationEndpoint}}
-	return config.AuthCodeURL(state, options...)
-}
-
-// codeFrom checks who answered (RFC 9207) before it believes anything else in the response.
-func (a *attempt) codeFrom(response url.Values) (string, error) {
-	switch p, issuers := a.Provider, response["iss"]; {
-	case len(issuers) == 0 && p.SendsIssuer:
-		return "", fmt.Errorf("the answer lacks the iss parameter that %s promises, so it may come from another server", originOf(p.Issuer))
-	case len(issuers) > 1 || len(issuers) == 1 && !issuerMatches(p.Issuer, issuers[0]):
-		return "", fmt.Errorf("the answer names another issuer than %s, so it was not used", originOf(p.Issuer))
-	case response.Has("error"):
-		return "", newRefusal(p.AuthorizationEndpoint, nil, response.Get("error"), response.Get("error_description"), redact.InURL(a.config.Server))
-	case response.Get("code") == "":
-		return "", errors.New("the answer holds no authorization code")
-	}
-	return response.Get("code"), nil
 }

@@ -43,7 +43,7 @@ func (g DeviceCode) obtain(ctx context.Context, a *attempt) (*document, error) {
 }
 
 func (DeviceCode) start(ctx context.Context, a *attempt) (*document, error) {
-	if err := a.enrol(ctx, ""); err != nil {
+	if err := a.obtainClient(ctx, ""); err != nil {
 		return nil, err
 	}
 	fields := map[string]string{"scope": a.scope(), "resource": a.Resource}
@@ -62,7 +62,7 @@ func (g DeviceCode) poll(ctx context.Context, a *attempt, device *document) (*do
 		}
 		reply, err := a.exchange(ctx, a.login, map[string]string{"grant_type": g.name(), "device_code": device.text("device_code")})
 		switch refused, answered := errors.AsType[*refusal](err); {
-		case answered && (refused.code == "slow_down" || refused.status == http.StatusTooManyRequests):
+		case answered && (refused.code == "slow_down" || refused.status == http.StatusTooManyRequests && retryAfter(err) == 0):
 			interval += step
 		case !refusedWith(err, "authorization_pending") && !errors.Is(err, auth.ErrUnavailable):
 			return reply, err

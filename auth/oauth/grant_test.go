@@ -109,6 +109,7 @@ func TestDevicePollingSlowsDownAndOutlastsAnOutage(t *testing.T) {
 				rw.Header().Set("Retry-After", "21")
 				rw.WriteHeader(http.StatusTooManyRequests)
 			},
+			replying(http.StatusTooManyRequests, nil),
 			replying(http.StatusOK, object{"error": "authorization_pending"}),
 		}
 		w.intercept("/token", len(answers), func(rw http.ResponseWriter, r *http.Request) {
@@ -120,7 +121,7 @@ func TestDevicePollingSlowsDownAndOutlastsAnOutage(t *testing.T) {
 		w.fails(source, "WXYZ") // after a minute
 		w.visit(origin + "/confirm")
 		w.succeeds(source)
-		w.equal("time taken", time.Since(start), (5+10+10+21+15)*time.Second)
+		w.equal("time taken", time.Since(start), (5+10+10+21+15+15)*time.Second)
 	})
 }
 

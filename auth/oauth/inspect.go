@@ -32,7 +32,7 @@ func Inspect(dir string) []Status {
 	for _, identity := range identities(state.Dir(dir)) {
 		var file storeFile
 		status := Status{Identity: identity, Err: state.Dir(dir).Load(storePrefix+identity+storeSuffix, storeVersion, &file)}
-		status.Keychain = file.KeyID != ""
+		status.Keychain, status.Ended = file.KeyID != "", file.Ended
 		if errors.Is(status.Err, fs.ErrNotExist) || status.Err == nil && file.Record != nil && !status.describe(file.Record.current()) {
 			continue
 		}

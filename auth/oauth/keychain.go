@@ -47,7 +47,7 @@ func (k *sealer) seal(r record) (storeFile, error) {
 		return storeFile{}, err
 	}
 	plain, err := json.Marshal(r)
-	return storeFile{KeyID: r.keyID, Sealed: aead.Seal(nil, nil, plain, nil)}, err
+	return storeFile{KeyID: r.keyID, Sealed: aead.Seal(nil, nil, plain, nil), Ended: r.current().Tokens.Ended}, err
 }
 
 func (k *sealer) open(file storeFile) (record, error) {

@@ -16,7 +16,7 @@ const tabPauseLength = time.Minute
 
 const loginAdvice = "run `mcp-tether login URL` with the same flags"
 
-// A person is asked to sign in by one process at a time, and is left in peace after a failure.
+// A person is asked to sign in by one process at a time, and not again for a minute after a failure.
 type person struct {
 	config   *Config
 	lock     signInLock
@@ -54,7 +54,7 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 		}
 		// One refusal or time-out answers for all who waited.
 		if last := p.notices.read(); last.Failure != "" && last.Posted.After(since) && !p.config.AtTerminal {
-			return p.leaveInPeace(errors.New(last.Failure))
+			return p.pauseTabs(errors.New(last.Failure))
 		}
 		p.notices.withdraw()
 		timed, cancel := context.WithTimeoutCause(ctx, p.config.SignInTimeout,
@@ -81,12 +81,12 @@ func (p *person) failed(cause error) error {
 	advised := failure + "; try again in a minute, or " + loginAdvice
 	p.notices.post(notice{Failure: advised})
 	if p.config.AtTerminal {
-		return p.leaveInPeace(errors.New(failure))
+		return p.pauseTabs(errors.New(failure))
 	}
-	return p.leaveInPeace(errors.New(advised))
+	return p.pauseTabs(errors.New(advised))
 }
 
-func (p *person) leaveInPeace(cause error) error {
+func (p *person) pauseTabs(cause error) error {
 	p.tabPause.start(tabPauseLength, cause)
 	return cause
 }
@@ -121,8 +121,8 @@ func (p *person) noBrowser(cause error) {
 	p.notices.post(current)
 }
 
-// whileWorthWaiting returns a context that also ends once it is known that no browser has opened.
-func (p *person) whileWorthWaiting(ctx context.Context) (context.Context, context.CancelFunc) {
+// untilNoBrowser returns a context that also ends once it is known that no browser has opened.
+func (p *person) untilNoBrowser(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()

@@ -58,7 +58,7 @@ func (r *refusal) advice() string {
 	case r.code == "invalid_client_metadata":
 		return "change what is registered with --static-oauth-client-metadata"
 	case r.code == "invalid_client", r.code == "unauthorized_client":
-		return "give a client that it knows with --static-oauth-client-info"
+		return "give a client that it knows with --static-oauth-client-info, where token_endpoint_auth_method says how a secret is sent"
 	}
 	return ""
 }
@@ -88,6 +88,12 @@ func (r *refusal) endsGrant() bool {
 	firm := r.status == http.StatusBadRequest || r.status == http.StatusUnauthorized || r.status/100 == 2 ||
 		r.code == "invalid_grant" || r.code == "invalid_client" || r.code == "unauthorized_client"
 	return firm && !r.blamesResource()
+}
+
+// mayBlameSecret reports whether an endpoint may be objecting to how the client's secret was sent.
+func (r *refusal) mayBlameSecret() bool {
+	blamesOther := r.code == "invalid_grant" || r.code == "invalid_scope" || r.blamesResource()
+	return r.status != 0 && r.mentions("secret") || r.status >= http.StatusBadRequest && !blamesOther
 }
 
 // firmRefusal returns the refusal behind err, unless that is an outage.

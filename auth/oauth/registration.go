@@ -31,16 +31,16 @@ type registration struct {
 	Fixed           bool     `json:"fixed,omitempty"` // the Config gives it, and its secret or key
 	RedirectURI     string   `json:"redirect_uri,omitempty"`
 	Scopes          []string `json:"scopes,omitempty"`
-	// Doubtful is set while a sign-in is unfinished. The server may have pruned the client,
+	// Unconfirmed is set while a sign-in is unfinished. The server may have pruned the client,
 	// and would tell only the browser.
-	Doubtful bool `json:"doubtful,omitempty"`
+	Unconfirmed bool `json:"doubtful,omitempty"`
 }
 
 func (r registration) dynamic() bool { return r.ID != "" && !r.Fixed }
 
 func (r registration) serves(redirectURI string, scopes []string) bool {
 	expired := r.SecretExpiresAt != 0 && time.Now().Unix() >= r.SecretExpiresAt
-	return r.dynamic() && !r.Doubtful && !expired && r.RedirectURI == redirectURI && includes(r.Scopes, scopes)
+	return r.dynamic() && !r.Unconfirmed && !expired && r.RedirectURI == redirectURI && includes(r.Scopes, scopes)
 }
 
 // fixedClientID is the ID that the user gave for this provider, if any.
@@ -51,15 +51,15 @@ func (c *Config) fixedClientID(p provider) string {
 	return c.Client.ID
 }
 
-// enrol gives the attempt a client, in the order of preference that the specification sets.
-func (a *attempt) enrol(ctx context.Context, redirectURI string) error {
+// obtainClient gives the attempt a client, in the order of preference that the specification sets.
+func (a *attempt) obtainClient(ctx context.Context, redirectURI string) error {
 	if id := a.config.fixedClientID(a.Provider); id != "" {
 		a.Client = registration{Client: Client{ID: id}, Fixed: true}
 		return nil
 	}
 	if a.Client.serves(redirectURI, a.Scopes) {
 		return a.store.update(ctx, func(r *record) {
-			r.change(a.location, func(l *login) { l.Client.Doubtful = l.Client.Doubtful || l.Client.ID == a.Client.ID })
+			r.change(a.location, func(l *login) { l.Client.Unconfirmed = l.Client.Unconfirmed || l.Client.ID == a.Client.ID })
 		})
 	}
 	if a.Provider.RegistrationEndpoint == "" {
@@ -132,13 +132,9 @@ func (a *attempt) register(ctx context.Context, redirectURI string, scopes []str
 // authMethodsFor lists the ways in which a new client may have to prove itself, likeliest first.
 // A server that issues a secret tends to demand it, even if it calls the client public.
 func (p provider) authMethodsFor(client Client, named, asked string) []string {
-	switch {
-	case client.Secret == "":
+	if client.Secret == "" {
 		return []string{noSecret}
-	case named != "" && named != noSecret:
-		return []string{named}
-	case asked != noSecret:
-		return union([]string{asked, secretPost, secretBasic})
 	}
-	return union([]string{p.firstAuthMethod(secretPost, secretBasic), secretPost, secretBasic, noSecret})
+	stated := slices.DeleteFunc([]string{named, asked}, func(method string) bool { return method != secretPost && method != secretBasic })
+	return union(stated, []string{p.firstAuthMethod(secretPost, secretBasic), secretPost, secretBasic, noSecret})
 }

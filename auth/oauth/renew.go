@@ -173,7 +173,7 @@ func (r *renewer) failed(l login, err error) error {
 		}
 		r.commit(l, func(l *login) {
 			l.Tokens.Ended = true
-			l.Client.Doubtful = l.Client.Doubtful || refusedWith(err, "invalid_client", "unauthorized_client")
+			l.Client.Unconfirmed = l.Client.Unconfirmed || refusedWith(err, "invalid_client", "unauthorized_client")
 		})
 		return errSignInNeeded
 	case !needsPerson && refusedWith(err, "invalid_scope", "invalid_target"):

@@ -53,7 +53,7 @@ func (z *authorizer) signIn(ctx context.Context, n need) (auth.Remedy, error) {
 			return "", err
 		}
 		var cancel context.CancelFunc
-		ctx, cancel = z.person.whileWorthWaiting(ctx)
+		ctx, cancel = z.person.untilNoBrowser(ctx)
 		defer cancel()
 		work = func(ctx context.Context) (auth.Remedy, error) { return z.askPerson(ctx, n) }
 	}

@@ -60,7 +60,7 @@ func (l signInLock) run(ctx context.Context, waiting func(), ask func(ctx contex
 		if err != nil {
 			return err
 		}
-		err = while(ctx, func() bool { return allowed() && !asking.lost() }, func(ctx context.Context) error { return ask(ctx, replacesSuspended) })
+		err = runWhile(ctx, func() bool { return allowed() && !asking.lost() }, func(ctx context.Context) error { return ask(ctx, replacesSuspended) })
 		release()
 		if !errors.Is(err, errTakenOver) {
 			return err
@@ -68,8 +68,8 @@ func (l signInLock) run(ctx context.Context, waiting func(), ask func(ctx contex
 	}
 }
 
-// while runs work, and ends its context with errTakenOver once holds is false.
-func while(ctx context.Context, holds func() bool, work func(context.Context) error) error {
+// runWhile runs work, and ends its context with errTakenOver once holds is false.
+func runWhile(ctx context.Context, holds func() bool, work func(context.Context) error) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)

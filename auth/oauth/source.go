@@ -108,7 +108,7 @@ func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Re
 		n.remedy, n.unasked = remedy, now.forbidden && now.insist
 		return s.authorizer.signIn(ctx, n)
 	case errors.Is(err, errNewTokenRefused):
-		return "", s.person.leaveInPeace(err)
+		return "", s.person.pauseTabs(err)
 	case errors.Is(err, errScopeNotGranted):
 		return "", noRemedy("it needs the scope %q, and %v", excerpt(strings.Join(n.challenge.Scopes, " ")), err)
 	}

@@ -32,6 +32,7 @@ type storeFile struct {
 	Record *record `json:"record,omitempty"`
 	KeyID  string  `json:"keychain_key,omitempty"`
 	Sealed []byte  `json:"sealed,omitempty"`
+	Ended  bool    `json:"ended,omitempty"` // repeats tokens.Ended of a sealed record, for Inspect
 }
 
 // A store shares one record between processes. What it cannot write it keeps in memory, and
@@ -52,12 +53,6 @@ type store struct {
 	release func()        // of the file's lock, while that is held
 	retry   *time.Timer
 	closed  bool
-}
-
-type unsavedRecord struct {
-	record
-	since    time.Time
-	replaces bool // a file that was there
 }
 
 func newStore(dir state.Dir, identity string, config *Config) *store {
@@ -99,12 +94,6 @@ func (s *store) read() (record, error) {
 		s.lastRead.Store(&r)
 	}
 	return r.clone(), err
-}
-
-// outdatedBy reports whether another process has since signed out, or stored later tokens.
-func (u *unsavedRecord) outdatedBy(stored record, err error) bool {
-	return u.replaces && errors.Is(err, fs.ErrNotExist) || errors.Is(err, state.ErrNewer) ||
-		stored.Revision >= u.Revision && stored.current().Tokens.Issued.After(u.current().Tokens.Issued)
 }
 
 func (s *store) readFile() (record, error) {
@@ -189,44 +178,7 @@ func (s *store) save(r record) {
 		s.unsaved.Store(nil)
 		return
 	}
-	unsaved := &unsavedRecord{record: r, since: time.Now(), replaces: s.dir.Exists(s.file())}
-	if earlier := s.unsaved.Load(); earlier != nil {
-		unsaved.since, unsaved.Revision = earlier.since, earlier.Revision
-	}
-	s.unsaved.Store(unsaved)
-	s.warnOnce.Do(func() {
-		s.log.Warn().Err(err).Msg("the sign-in cannot be saved, and until it can it lasts only while this process runs: free some space, or set --state-dir to a writable folder")
-	})
-	if s.retry != nil {
-		s.retry.Stop()
-	}
-	if !s.closed {
-		s.retry = s.flushAfter(min(100*time.Millisecond+time.Since(unsaved.since)/50, 10*time.Second))
-	}
-}
-
-func (s *store) flushAfter(wait time.Duration) *time.Timer {
-	return time.AfterFunc(wait, func() { s.flush(context.Background(), false) })
-}
-
-// flush tries again to write what could not be written. The last try is made by closing.
-func (s *store) flush(ctx context.Context, closing bool) {
-	if s.unsaved.Load() == nil {
-		return
-	}
-	if _, err := s.lock(ctx); err != nil {
-		if !closing {
-			s.flushAfter(time.Second)
-		}
-		return
-	}
-	defer s.unlock()
-	s.closed = s.closed || closing
-	if unsaved := s.unsaved.Load(); unsaved != nil && !unsaved.outdatedBy(s.readFile()) {
-		s.save(unsaved.record)
-	} else {
-		s.unsaved.Store(nil)
-	}
+	s.keepUnsaved(r, err)
 }
 
 // update changes the record as one step.

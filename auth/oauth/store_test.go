@@ -3,6 +3,7 @@ package oauth
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,6 +112,12 @@ func TestKeychainSealsTheRecord(t *testing.T) {
 	sealed := w.stored()
 	w.omits(sealed, append(w.secrets(), origin)...)
 	w.equal("status", Inspect(w.dir), []Status{{Identity: "me", Keychain: true}})
+	w.Expire()
+	w.intercept("/token", 1, replying(http.StatusBadRequest, nil))
+	ended := w.process(noBrowser)
+	w.fails(ended)
+	w.check(ended.Close())
+	w.equal("status", Inspect(w.dir), []Status{{Identity: "me", Keychain: true, Ended: true}})
 
 	w.check(os.WriteFile(w.storePath(), []byte(strings.Replace(sealed, `"sealed":"`, `"sealed":"AAAA`, 1)), 0o600))
 	w.succeeds(w.process())

@@ -37,10 +37,10 @@ func DescribeSignIn(topic string, s oauth.Status, now time.Time) report.Finding 
 	switch {
 	case s.Err != nil:
 		return report.Findingf(report.Fail, topic, "The stored sign-in cannot be read: %v.", s.Err).Diagnosed("sign-in-unreadable", login)
-	case s.Keychain && s.Issuer == "":
-		return report.Findingf(report.Note, topic, "A sign-in is stored under a key in the keychain. mcp-tether doctor URL opens it.")
 	case s.Ended:
 		return report.Findingf(report.Fail, topic, "%s, but that sign-in has since been refused.", who).Diagnosed("sign-in-ended", login)
+	case s.Keychain && s.Issuer == "":
+		return report.Findingf(report.Note, topic, "A sign-in is stored under a key in the keychain. mcp-tether doctor URL opens it.")
 	case s.Expiry.IsZero():
 		return report.Findingf(report.OK, topic, "%s, with no expiry given.", who)
 	case s.CanRefresh && s.Expiry.After(now):
