@@ -44,6 +44,9 @@ type Skip struct{ Name, Reason string }
 type editFunc func(*Change, *document.Document) (*document.Document, error)
 
 func (s System) plan(file File, edit editFunc) (*Change, error) {
+	if file.Host.files == nil {
+		return nil, file.Host.unknown()
+	}
 	c := &Change{File: file, system: s, edit: edit}
 	if err := c.compute(); err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Path, err)

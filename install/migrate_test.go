@@ -3,6 +3,8 @@ package install
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -157,6 +159,89 @@ func TestMigrateLeavesTheRestAlone(t *testing.T) {
 		}})
 		if apply(t, change, err); read(t, file.Path) != content || (len(change.Skipped) == 1) != reported {
 			t.Errorf("%s became %s, skipping %v", content, read(t, file.Path), change.Skipped)
+		}
+	}
+}
+
+func TestMigrateLeavesWhatWouldStopWorking(t *testing.T) {
+	const header = `"args": ["https://a.example", "--header", "A: ${SHELLS}"]`
+	for _, c := range []struct{ id, entry, want string }{
+		{"cursor", `"args": ["https://a.example", "--proxy", "http://p"], "env": {"NODE_TLS_REJECT_UNAUTHORIZED": "0"}`, "--ca-file"},
+		{"cursor", `"args": ["http://localhost"], "env": {"NODE_TLS_REJECT_UNAUTHORIZED": "0"}`, ""},
+		{"cursor", `"args": ["https://a.example", "--header", "A: ${UNSET}"]`, "UNSET"},
+		{"cursor", `"args": ["https://a.example", "--header", "A: ${env:UNSET}"]`, ""},
+		{"claude-desktop", `"args": ["https://a.example", "--header", "A: ${env:SHELLS}"]`, "SHELLS"},
+		{"claude-desktop", header, "SHELLS"},
+		{"claude-desktop", header + `, "env": {"SHELLS": ""}`, ""},
+		{"claude-code", header, ""},
+	} {
+		s, file := userFile(t, c.id, `{"mcpServers": {"a": {"command": "mcp-remote", `+c.entry+`}}}`)
+		s.Getenv = func(name string) string { return map[string]string{"SHELLS": "set"}[name] }
+		if change := migrate(t, s, file); change.Empty() != (c.want != "") || change.Empty() && !strings.Contains(change.Skipped[0].Reason, c.want) {
+			t.Errorf("%s, %s: skipped %v", c.id, c.entry, change.Skipped)
+		}
+	}
+}
+
+func TestMigrateKeepsAQuoteFromFollowingCmd(t *testing.T) {
+	const command = `C:\Program Files\mcp-tether.exe`
+	s, file := userFile(t, "cursor", entryFor("cmd", "/c", "npx", "mcp-remote", "U?a^&b", "--header", "A: %TOKEN%"))
+	s.Getenv = func(name string) string { return map[string]string{"TOKEN": "t"}[name] }
+	change, err := s.Migrate(file, Migration{Command: command})
+	apply(t, change, err)
+	if got, want := strings.ReplaceAll(read(t, file.Path), " ", ""), `["/c","cd",".","&&","C:\\ProgramFiles\\mcp-tether.exe","U?a^&b",`; !strings.Contains(got, want) {
+		t.Errorf("got %s", got)
+	}
+	if got := strings.Join(change.Enabled[0].Args, "|"); got != "U?a&b|--header|A: ${TOKEN}" {
+		t.Errorf("the sign-in gets %s", got)
+	}
+}
+
+func TestMigrateReportsAScriptThatRunsMCPRemote(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "start.sh")
+	write(t, script, "#!/bin/sh\nexec npx mcp-remote U\n")
+	s, file := userFile(t, "cursor", entryFor(script))
+	if change := migrate(t, s, file); !change.Empty() || len(change.Skipped) != 1 {
+		t.Errorf("skipped %v", change.Skipped)
+	}
+}
+
+func TestMigrateNative(t *testing.T) {
+	const url = "https://a.example"
+	for _, c := range []struct{ id, before, want, kept string }{
+		{"cursor", `{"mcpServers": {"a": {"url": "URL", "headers": {"X-Key": "k3y", "A": "b"}, "x": [{"y": null}]}}}`, `URL|--header|X-Key:${MCP_HEADER_X_KEY}|--header|A: b map[MCP_HEADER_X_KEY:k3y]`, `"x": [{"y": null}]`},
+		{"claude-code", `{"mcpServers": {"a": {"type": "sse", "url": "http://lan/sse", "headersHelper": "h"}}}`, "http://lan/sse|--header-command|h|--allow-http map[]", `"type": "stdio"`},
+		{"gemini", `{"mcpServers": {"a": {"httpUrl": "URL", "trust": true}}}`, "URL map[]", `"trust": true`},
+		{"windsurf", `{"mcpServers": {"a": {"serverUrl": "URL", "disabled": true}}}`, "URL map[]", `"disabled": true`},
+		{"cline", `{"mcpServers": {"a": {"transport": {"type": "sse", "url": "URL"}, "timeout": 5}}}`, "URL map[]", `"timeout": 5`},
+		{"opencode", `{"mcp": {"a": {"type": "remote", "url": "URL", "oauth": false, "enabled": false}}}`, "URL|--no-oauth map[]", `"enabled": false`},
+		{"codex", "[mcp_servers.a]\nurl = 'URL'\nbearer_token_env_var = 'T'\n[mcp_servers.a.http_headers]\nA = 'b'\n[z]\n", "URL|--header|A: b|--header|Authorization: Bearer ${T} map[]", `env_vars = ["T"]`},
+		{"goose", "extensions:\n  a:\n    type: streamable_http\n    uri: URL\n    timeout: 5\n    bundled: null\n", "URL map[]", "timeout: 5"},
+		{"continue", "mcpServers:\n  - name: a\n    url: URL\n    requestOptions:\n      headers: {A: b}\n", "URL|--header|A: b map[]", "name: a"},
+		{"cursor", entryFor("npx", "-y", "supergateway", "--streamableHttp", "URL", "--oauth2Bearer", "k3y"), "URL|--header|Authorization:${MCP_HEADER_AUTHORIZATION} map[MCP_HEADER_AUTHORIZATION:Bearer k3y]", "1.50"},
+		{"cursor", entryFor("uvx", "mcp-proxy", "--transport=streamablehttp", "-H", "A", "b", "URL"), "URL|--header|A: b map[]", "1.50"},
+	} {
+		s, file := userFile(t, c.id, strings.ReplaceAll(c.before, "URL", url))
+		if change := migrate(t, s, file); !change.Empty() || len(change.Native) != 1 {
+			t.Errorf("%s: without Native, %v changed and %v are mentioned", c.before, change.Old, change.Native)
+		}
+		change, err := s.Migrate(file, Migration{Command: tether, Native: true})
+		apply(t, change, err)
+		entry := onlyEntry(t, s, file)
+		if got := fmt.Sprint(strings.Join(entry.Args, "|"), " ", entry.Env); got != strings.ReplaceAll(c.want, "URL", url) || !strings.Contains(read(t, file.Path), c.kept) {
+			t.Errorf("%s became %s", c.before, read(t, file.Path))
+		}
+	}
+	for content, reported := range map[string]bool{
+		`{"mcpServers": {"a": {"url": "https://a.example", "oauth": {"clientId": "c"}}}}`: true,
+		entryFor("mcp-proxy", "https://a.example", "--verify-ssl", "false"):               true,
+		entryFor("npx", "supergateway", "--stdio", "npx server"):                          false,
+		entryFor("mcp-proxy", "--port", "80", "uvx", "server", "https://a.example"):       false,
+	} {
+		s, file := userFile(t, "cursor", content)
+		change, err := s.Migrate(file, Migration{Command: tether, Native: true})
+		if must(t, err); !change.Empty() || (len(change.Skipped) == 1) != reported {
+			t.Errorf("%s: changed %v, skipped %v", content, change.New, change.Skipped)
 		}
 	}
 }

@@ -15,9 +15,6 @@ func (s System) Install(file File, server Server) (*Change, error) {
 	if err := cmp.Or(server.Check(), s.checkShareable(file, server)); err != nil {
 		return nil, err
 	}
-	if file.Host.files == nil {
-		return nil, fmt.Errorf("%q is not one of the known hosts", file.Host.ID)
-	}
 	if slices.Contains(file.Host.reserved, server.Name) {
 		return nil, fmt.Errorf("%s keeps the name %q for itself: choose another", file.Host.Title, server.Name)
 	}

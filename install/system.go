@@ -94,7 +94,7 @@ func (s System) Target(host Host, project bool) (File, error) {
 	}
 	switch {
 	case where.user == nil:
-		return File{}, fmt.Errorf("%q is not one of the known hosts", host.ID)
+		return File{}, host.unknown()
 	case candidates == nil:
 		return File{}, fmt.Errorf("%s has no project file: leave out --project", host.Title)
 	}
@@ -107,6 +107,8 @@ func (s System) Target(host Host, project bool) (File, error) {
 	path := cmp.Or(first(exists), first(func(file string) bool { return exists(filepath.Dir(file)) }), fresh, candidates[0])
 	return File{Host: host, Path: path, Shared: project}, nil
 }
+
+func (h Host) unknown() error { return fmt.Errorf("%q is not one of the known hosts", h.ID) }
 
 // Files returns the hosts' existing files, the user's before the project's.
 // A file that several hosts read is listed once, for the first.

@@ -71,6 +71,16 @@ func TestAMistypedCommandIsNamed(t *testing.T) {
 	}
 }
 
+func TestAFlagAndItsValueInOneArgumentAreToldApart(t *testing.T) {
+	for _, args := range [][]string{{"https://a.example", "--header A: hush"}, {"https://a.example/mcp --header A:hush"}} {
+		var stderr strings.Builder
+		status := execute(t.Context(), args, &console{stderr: &stderr, lookupEnv: func(string) (string, bool) { return "", false }})
+		if got := stderr.String(); status != 2 || !strings.Contains(got, "split them") || strings.Contains(got, "hush") {
+			t.Errorf("status %d: %s", status, got)
+		}
+	}
+}
+
 func TestAStrayArgumentIsNotEchoed(t *testing.T) {
 	for _, args := range [][]string{{"https://a.example", "--header", "Authorization:Bearer", "hush"}, {"https://a.example", "80", "hush"}} {
 		if _, err := parseBridgeFlags(args); err == nil || strings.Contains(err.Error(), "hush") || !strings.Contains(err.Error(), "one argument") {

@@ -77,6 +77,8 @@ func bridgeKey(system install.System, secrets vault, server install.Server) stri
 	return system.Key(server)
 }
 
+func anyEntry(install.Installed) bool { return true }
+
 func inUserFile(entry install.Installed) bool { return !entry.File.Shared }
 
 // find returns the entry of a name. A project's file comes with a repository and can hold a command,

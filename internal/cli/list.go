@@ -12,7 +12,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
-	"github.com/mcp-tether/mcp-tether/install"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/cli/status"
 	"github.com/mcp-tether/mcp-tether/internal/text"
@@ -51,7 +50,7 @@ func (c *listCommand) run(_ context.Context, con *console) error {
 		return printer.Abort(err)
 	}
 	rows := []listedServer{}
-	for _, server := range inv.servers(func(install.Installed) bool { return true }) {
+	for _, server := range inv.servers(anyEntry) {
 		rows = append(rows, inv.describe(server))
 	}
 	if c.JSON {

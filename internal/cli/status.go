@@ -88,9 +88,9 @@ func entryNames(con *console) map[state.Dir][]string {
 	if err != nil {
 		return names // the report does without
 	}
-	for _, entry := range inv.entries {
-		if started, err := inv.inspect(entry); err == nil && !slices.Contains(names[started.dir], entry.Name) {
-			names[started.dir] = append(names[started.dir], entry.Name)
+	for _, server := range inv.servers(anyEntry) {
+		if started, err := inv.inspect(server[0]); err == nil && !slices.Contains(names[started.dir], server[0].Name) {
+			names[started.dir] = append(names[started.dir], server[0].Name)
 		}
 	}
 	return names

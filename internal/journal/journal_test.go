@@ -323,3 +323,36 @@ func BenchmarkCall(b *testing.B) {
 		})
 	}
 }
+
+func TestAFollowerGetsEachEventOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := state.Dir(t.TempDir())
+		j, follower := open(t, dir), Follow(dir)
+		next := func() (kinds string) {
+			time.Sleep(time.Second)
+			events, err := follower.Next()
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, e := range events {
+				kinds += fmt.Sprintf("%s:%s%s%d ", e.Kind, e.Tool, e.Outcome, len(e.Message))
+			}
+			return kinds
+		}
+		pay := call(1, "pay")
+		j.Sending(pay)
+		first := next()
+		j.Finished(pay, Unknown)
+		j.SessionLost()
+		j.Warned(strings.Repeat("x", 1<<20))
+		if got := first + "| " + next() + "| " + next(); got != "start:0 sent:pay0 | call:payunknown0 session lost:0 warning:1003 | " {
+			t.Errorf("got %s", got)
+		}
+		for range 2 * sharedLimit / warningLimit {
+			j.Warned(strings.Repeat("y", warningLimit))
+		}
+		if content, _ := everything(t, dir); len(content) > sharedLimit+4<<10 {
+			t.Errorf("the warnings take %d bytes", len(content))
+		}
+	})
+}

@@ -1,0 +1,209 @@
+package install
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func onlyEntry(t *testing.T, s System, file File) Installed {
+	t.Helper()
+	ours, _, err := s.Read(file)
+	if err != nil || len(ours) != 1 {
+		t.Fatalf("%s has the entries %v (%v)", read(t, file.Path), ours, err)
+	}
+	return ours[0]
+}
+
+func TestReadFindsTheBridgeBehindAnyLauncher(t *testing.T) {
+	for content, want := range map[string]string{
+		entryFor(tether, "U", "--debug"):                                          `["U" "--debug"] map[]`,
+		entryFor("npx", "-y", "mcp-tether@1.2", "U"):                              `["U"] map[]`,
+		entryFor("env", "A=b", "mcp-tether", "U"):                                 `["U"] map["A":"b"]`,
+		entryFor("mcp-tether U --header 'A: b'"):                                  `["U" "--header" "A: b"] map[]`,
+		entryFor("cmd", "/c", "cd", ".", "&&", `C:\a b\mcp-tether.exe`, "U?a^&b"): `["U?a&b"] map[]`,
+		entryFor("cmd", "/c", "mcp-tether", "U/%C3%A9%SET%", "a ^ %UNSET%"):       `["U/%C3%A9${SET}" "a ^ %UNSET%"] map[]`,
+	} {
+		s, file := userFile(t, "cursor", content)
+		s.Getenv = func(name string) string { return map[string]string{"SET": "x"}[name] }
+		if entry := onlyEntry(t, s, file); fmt.Sprintf("%q %q", entry.Args, entry.Env) != want {
+			t.Errorf("%s: got %q and %q", content, entry.Args, entry.Env)
+		}
+	}
+}
+
+func TestReadPrefersThisProjectsLocalEntry(t *testing.T) {
+	s, file := userFile(t, "claude-code", "")
+	entry := func(url string) string {
+		return `{"mcpServers": {"a": {"command": "mcp-tether", "args": ["` + url + `"]}}`
+	}
+	write(t, file.Path, fmt.Sprintf(`%s, "projects": {%q: %s}, "/other": %s}}}`, entry("user"), s.Project, entry("local"), entry("other")))
+	if got := onlyEntry(t, s, file); got.Args[0] != "local" || !got.Local {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestKeyIgnoresWhatBelongsToTheHost(t *testing.T) {
+	s := scratch(t, "linux", nil)
+	key := func(line string) string { return s.Key(Server{Args: strings.Fields(line)}) }
+	if key("U?${A} --debug --header=A:b --answer-within 5") != key("--header A:b U?{env:A} --debug") {
+		t.Error("one bridge has two keys")
+	}
+	if key("U --header A:b --header A:c") == key("U --header A:c --header A:b") {
+		t.Error("the later header wins, so the order counts")
+	}
+}
+
+func TestAnswerWithinComesFromTheUserTheEntryOrTheTable(t *testing.T) {
+	s := scratch(t, "linux", nil)
+	for _, c := range []struct{ id, args, earlier, want string }{
+		{"codex", "U", "", "U --answer-within 50s"},
+		{"claude-desktop", "U", "V --answer-within=3m", "U --answer-within=3m"},
+		{"claude-desktop", "U --answer-within 1", "V --answer-within 2", "U --answer-within 1"},
+		{"claude-code", "U", "", "U"},
+	} {
+		got := s.ForHost(hostCalled(c.id), Server{Args: strings.Fields(c.args)}, Server{Args: strings.Fields(c.earlier)})
+		if strings.Join(got.Args, " ") != c.want {
+			t.Errorf("%+v: got %q", c, got.Args)
+		}
+	}
+}
+
+func TestMerge(t *testing.T) {
+	g := grammar()
+	split := func(line string) Arguments { return g.Split(strings.Fields(line)) }
+	got := g.Merge(split("U --proxy a --header A:1 --ignore-tool x --header=a:2 --debug"), split("--proxy=b --header a:3 --header B:4 --ignore-tool x --ignore-tool y --debug"))
+	if want := "U --proxy=b --header a:3 --ignore-tool x --debug --header B:4 --ignore-tool y"; strings.Join(got.Words(), " ") != want {
+		t.Errorf("got %q", got.Words())
+	}
+}
+
+// Each host's entry goes from no variables to two, to one other, and back.
+func TestUpdateInEveryHost(t *testing.T) {
+	for _, host := range Hosts() {
+		s, file := userFile(t, host.ID, "")
+		install(t, s, file, example())
+		for _, env := range []map[string]string{{"A": "1", "B": "x y"}, {"B": "2"}, {}} {
+			server := onlyEntry(t, s, file).Server
+			server.Args, server.Env = []string{"U", "--header", fmt.Sprint("A: ${V", len(env), "}")}, env
+			change, err := s.Update(file, server)
+			apply(t, change, err)
+			if got := onlyEntry(t, s, file); !slices.Equal(got.Args, server.Args) || !maps.Equal(got.Env, env) {
+				t.Errorf("%s: got %s", host.ID, read(t, file.Path))
+			}
+			if again, err := s.Update(file, server); err != nil || !again.Empty() {
+				t.Errorf("%s: a second update changes something (%v)", host.ID, err)
+			}
+		}
+		if content := read(t, file.Path); host.ID == "codex" && !strings.Contains(content, `env_vars = ["V2", "V1", "V0"]`) {
+			t.Errorf("Codex would not pass the variables on: %s", content)
+		}
+	}
+}
+
+func TestUpdateKeepsTheRestOfTheEntry(t *testing.T) {
+	for before, after := range map[string]string{
+		entryFor("npx", "mcp-tether", "V"):       strings.Replace(entryFor("npx", "mcp-tether", "U"), `","`, `", "`, 1),
+		entryFor("cmd", "/c", "mcp-tether", "V"): entryFor("mcp-tether", "U"),
+		"{\"mcpServers\": {\"a\": {\n \"command\": \"mcp-tether\", // why\n \"args\": [\"V\"], \"autoApprove\": [\"x\"]}}}": "{\"mcpServers\": {\"a\": {\n \"command\": \"mcp-tether\", // why\n \"args\": [\"U\"], \"autoApprove\": [\"x\"]}}}",
+	} {
+		s, file := userFile(t, "cursor", before)
+		change, err := s.Update(file, Server{Name: "a", Args: []string{"U"}})
+		if apply(t, change, err); read(t, file.Path) != after {
+			t.Errorf("got  %s\nwant %s", read(t, file.Path), after)
+		}
+	}
+}
+
+func TestSealTakesOutEverySecretAndNothingElse(t *testing.T) {
+	s := scratch(t, "linux", nil)
+	keep := func(value string) string { return "<" + value + ">" }
+	for line, want := range map[string]string{
+		"https://a.example/mcp?key=k3y&a=b":                   "https://a.example/<mcp?key=k3y&a=b>",
+		"https://me:pw@a.example/mcp":                         "<https://me:pw@a.example/mcp>",
+		"https://a.example?a=${A}&token=k3y":                  "https://a.example?a=${A}<&token=k3y>",
+		"--header|Authorization: Bearer a.b+c/d":              "--header|Authorization: <Bearer a.b+c/d>",
+		"--header=X-Key:${KEY:-k3y}":                          "--header=X-Key:${KEY:-<k3y>}",
+		"--proxy|me:pw@proxy:3128":                            "--proxy|<me:pw@proxy:3128>",
+		"--authorize-param|api_key=k3y":                       "--authorize-param|api_key=<k3y>",
+		`--static-oauth-client-info|{"client_secret": "k3y"}`: `--static-oauth-client-info|<{"client_secret": "k3y"}>`,
+		"--header|X-Team: blue|--header|X-Key: ${KEY}":        "",
+		"--resource|https://a.example/0a1b2c3d0a1b2c3d0a1b2c": "",
+		"--header|X-Key: tether-secret:abcdefghijklmnop":      "",
+	} {
+		if want == "" {
+			want = line
+		}
+		if got := strings.Join(s.Seal(Server{Args: strings.Split(line, "|")}, keep).Args, "|"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	env := map[string]string{"TOKEN": "k3y", "https_proxy": "http://me:pw@p", "AWS_ROLE_SESSION_NAME": "me", "MCP_TETHER_HOME": "/0a1b2c3d0a1b2c3d0a1b2c"}
+	got := s.Seal(Server{Env: env}, keep).Env
+	if env["TOKEN"], env["https_proxy"] = "<k3y>", "<http://me:pw@p>"; !maps.Equal(got, env) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestACloudsVariablesAreCarriedOnlyWithItsFlag(t *testing.T) {
+	s := scratch(t, "linux", nil)
+	s.Getenv = func(name string) string {
+		return map[string]string{"AWS_REGION": "r", "AWS_SECRET_ACCESS_KEY": "k", "GOOGLE_APPLICATION_CREDENTIALS": "g.json"}[name]
+	}
+	for flag, want := range map[string]map[string]string{
+		"--debug":           {},
+		"--aws":             {"AWS_REGION": "r", "AWS_SECRET_ACCESS_KEY": "k"},
+		"--aws-profile":     {"AWS_REGION": "r"},
+		"--google-audience": {"GOOGLE_APPLICATION_CREDENTIALS": filepath.Join(s.Project, "g.json")},
+	} {
+		if got := s.SettingsFor(Arguments{{Flag: flag}}); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v", flag, got)
+		}
+	}
+}
+
+func TestAbsoluteOnWindows(t *testing.T) {
+	if runtime.GOOS != "windows" {
+		t.Skip("elsewhere a backslash is a plain character")
+	}
+	s := System{Home: `C:\Users\a`, Project: `D:\src`}
+	for path, want := range map[string]string{`~\f`: `C:\Users\a\f`, `\dir\f`: `D:\dir\f`, `/dir/f`: `D:\dir\f`, `f`: `D:\src\f`, `\\nas\share\f`: `\\nas\share\f`} {
+		if got := s.Absolute(path); got != want {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestAFileThatTheHostHoldsOpenIsExplained(t *testing.T) {
+	if runtime.GOOS != "windows" {
+		t.Skip("other systems replace an open file")
+	}
+	s, file := userFile(t, "cursor", "{}")
+	held, err := os.Open(file.Path)
+	must(t, err)
+	defer held.Close()
+	change, err := s.Install(file, example())
+	must(t, err)
+	if _, err := change.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "quit it") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestACallersOwnHostGetsNoPanic(t *testing.T) {
+	s, own := scratch(t, "linux", nil), Host{ID: "mine"}
+	if snippet, err := s.Snippet(own, example()); err != nil || !strings.Contains(snippet, "mcpServers") {
+		t.Errorf("got %s, %v", snippet, err)
+	}
+	file := File{Host: own, Path: filepath.Join(s.Home, "a.json")}
+	_, installing := s.Install(file, example())
+	_, migrating := s.Migrate(file, Migration{Native: true})
+	if installing == nil || migrating == nil {
+		t.Errorf("got %v and %v", installing, migrating)
+	}
+}
