@@ -1,6 +1,8 @@
 package install
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +18,36 @@ const backupsKept = 5
 // where a copy of a project's could get committed.
 func (c *Change) folder() state.Dir {
 	return state.Dir(filepath.Join(c.system.StateDir, "backups", state.Digest(c.target)))
+}
+
+// ScrubBackups blanks a server's secrets in every backup, unless a host's file still holds them.
+// It is for an entry of ours that held them itself, and has been removed or now refers to them.
+func (s System) ScrubBackups(server Server) error {
+	const shortest = 8 // anything shorter may be a setting, and match all over
+	var values []string
+	for _, found := range s.secrets(server) {
+		if len(found.value) >= shortest {
+			values = append(values, found.value)
+		}
+	}
+	if values = s.Unused(values); len(values) == 0 {
+		return nil
+	}
+	var failure error
+	for _, folder := range glob(filepath.Join(s.StateDir, "backups"), "*", "") {
+		for _, backup := range glob(folder, "*Z-*", "") {
+			content, err := os.ReadFile(backup)
+			scrubbed := content
+			for _, value := range values {
+				scrubbed = bytes.ReplaceAll(scrubbed, []byte(value), []byte("REDACTED"))
+			}
+			if !bytes.Equal(scrubbed, content) {
+				err = state.WriteAtomic(backup, scrubbed, 0o600)
+			}
+			failure = errors.Join(failure, err)
+		}
+	}
+	return failure
 }
 
 func (c *Change) keepBackup() (string, error) {

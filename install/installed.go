@@ -111,9 +111,9 @@ func (s System) Key(server Server) string {
 	})
 	arguments := s.Flags.Split(server.Args)
 	slices.SortStableFunc(arguments, func(a, b Argument) int { return cmp.Compare(a.Flag, b.Flag) })
-	key := fmt.Sprintf("%q", server.Env)
+	key := fmt.Appendf(nil, "%q", server.Env)
 	for _, a := range arguments {
-		key += fmt.Sprintf(" %q=%q", a.Flag, a.Value)
+		key = fmt.Appendf(key, " %q=%q", a.Flag, a.Value)
 	}
-	return key
+	return string(key)
 }

@@ -61,7 +61,7 @@ func seal(value string, found []credential, keep func(string) string) string {
 	return strings.Join(literals, "")
 }
 
-// Unused returns the references that no host's file holds. With a file that cannot be read, none is.
+// Unused returns the references, or other texts, that no host's file holds. With a file that cannot be read, none is.
 func (s System) Unused(references []string) []string {
 	references = slices.Clone(references)
 	for _, file := range s.Files(Hosts()) {

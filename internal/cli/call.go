@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,7 +40,7 @@ The exit status is 1 if the call failed, and 3 if it may have run all the same.
 
 func (c *callCommand) run(ctx context.Context, con *console) error {
 	result, err := c.call(ctx, con)
-	var attempt sentCall
+	var attempt sentCallError
 	if err != nil && !errors.As(err, &attempt) {
 		return c.printer(con).Abort(err)
 	}
@@ -55,8 +54,8 @@ func (c *callCommand) run(ctx context.Context, con *console) error {
 	return printErr
 }
 
-// A sentCall is the failure of a call that the bridge was given.
-type sentCall struct{ error }
+// A sentCallError is the failure of a call that the bridge was given.
+type sentCallError struct{ error }
 
 func (c *callCommand) call(ctx context.Context, con *console) (result caller.Result, err error) {
 	arguments, err := c.readArguments(ctx, con)
@@ -72,10 +71,10 @@ func (c *callCommand) call(ctx context.Context, con *console) (result caller.Res
 	}
 	defer closeCredentials(config)
 	host, tools, err := startCaller(ctx, config)
-	defer host.Close()
 	if err != nil {
 		return result, err
 	}
+	defer host.Close()
 	tool, err := toolNamed(tools, c.Tool)
 	if err != nil {
 		return result, err
@@ -94,7 +93,7 @@ func (c *callCommand) call(ctx context.Context, con *console) (result caller.Res
 	}
 	host.Notified = func(n caller.Notice) { fmt.Fprintln(con.stderr, text.Sanitize(describeNotice(n))) }
 	if result, err = host.Call(tool.Name, arguments); err != nil {
-		return result, sentCall{err}
+		return result, sentCallError{err}
 	}
 	return result, nil
 }
@@ -154,23 +153,14 @@ func (c *callCommand) print(con *console, result caller.Result, failure error) e
 }
 
 func printContent(out, notes io.Writer, result caller.Result) error {
-	if len(result.Content) == 0 && result.StructuredContent != nil {
-		return report.JSON(out, result.StructuredContent)
+	parts := result.Parts()
+	if parts == nil && result.Structured != nil {
+		return report.JSON(out, result.Structured)
 	}
-	for _, part := range result.Content {
-		var words string
-		switch {
-		case part.Type == "text":
-			words = part.Text
-		case part.Resource.Text != nil:
-			words = *part.Resource.Text
-		case part.URI != "":
-			words = part.URI
-		default:
-			fmt.Fprintln(notes, text.Sanitize(fmt.Sprintf("[%s is not shown: --json has it]", cmp.Or(part.MIMEType, part.Resource.MIMEType, part.Type))))
-			continue
-		}
-		if _, err := fmt.Fprintln(out, strings.TrimSuffix(text.SanitizeLines(words), "\n")); err != nil {
+	for _, part := range parts {
+		if part.Other != "" {
+			fmt.Fprintf(notes, "[%s is not shown: --json has it]\n", text.Sanitize(part.Other))
+		} else if _, err := io.WriteString(out, strings.TrimSuffix(text.SanitizeLines(part.Text), "\n")+"\n"); err != nil {
 			return err
 		}
 	}

@@ -164,10 +164,8 @@ func dispatch(ctx context.Context, args []string, con *console) error {
 // fill parses a command line, with stored secrets and an entry's name standing for what they mean.
 func fill(con *console, chosen command, flags runner, args []string) error {
 	args, err := revealSecrets(con, args)
-	if keeper, keeps := flags.(interface {
-		setAside(args []string) ([]string, error)
-	}); keeps && err == nil {
-		args, err = keeper.setAside(args)
+	if installing, keeps := flags.(*installCommand); keeps && err == nil {
+		args, err = installing.setAside(args)
 	}
 	if err != nil {
 		return err

@@ -16,17 +16,9 @@ type doctorCommand struct {
 	reportFlags   `embed:""`
 	entryFlags    `embed:""`
 	bridgeOptions `embed:""`
-
-	typed []string
 }
 
 func (c *doctorCommand) written() string { return c.URL }
-
-// setAside keeps the command line, for the check of each entry.
-func (c *doctorCommand) setAside(args []string) ([]string, error) {
-	c.typed = args
-	return args, nil
-}
 
 func (c *doctorCommand) run(ctx context.Context, con *console) error {
 	printer := c.printer(con)

@@ -64,7 +64,7 @@ func (c *installCommand) setAside(args []string) ([]string, error) {
 		_, known := bridge[a.Flag]
 		return known
 	})
-	c.bridge = append(theirs, bridge.Split(rest)...)
+	c.bridge = slices.Concat(theirs, bridge.Split(rest))
 	for i, a := range own {
 		if a.Flag == "--remove" { // kong would take a value with dashes for the next flag
 			own[i].Value = strings.TrimLeft(a.Value, "-")

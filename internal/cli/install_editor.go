@@ -30,7 +30,7 @@ func newConfigEditor(con *console, command string) (*configEditor, error) {
 	system, err := localSystem(con)
 	e := &configEditor{prompter: newPrompter(con), system: system, vault: newVault(con), given: command}
 	if command != "" {
-		e.system.Commands = append(system.Commands, command, e.command(false))
+		e.system.Commands = append(e.system.Commands, command, e.command(false))
 	}
 	return e, err
 }
@@ -108,6 +108,9 @@ func (e *configEditor) sweepSecrets() (deleted int) {
 		n, err := e.vault.sweep(e.system, server)
 		deleted += n
 		e.failed(err)
+		if e.system.RunsTether(server) {
+			e.failed(e.system.ScrubBackups(server))
+		}
 	}
 	return deleted
 }

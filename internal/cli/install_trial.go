@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/install"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // checkFlags reports why the bridge would refuse an entry's arguments, as far as that can be
@@ -100,8 +101,8 @@ func (e *configEditor) isAway(ctx context.Context, server install.Server) bool {
 	if con.getenv(variable)+con.getenv(strings.ToUpper(variable)) != "" && !text.IsLoopback(address.Hostname()) {
 		return false
 	}
-	dialer := net.Dialer{Timeout: time.Duration(flags.ConnectTimeout)}
-	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
+	network := transport.Network{ConnectTimeout: time.Duration(flags.ConnectTimeout)}
+	connection, err := network.Transport().DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
 	if err == nil {
 		_ = connection.Close()
 	}

@@ -89,8 +89,6 @@ func describeEvent(e journal.Event) string {
 	}
 	words := cmp.Or(e.Message, e.Tool, e.Method)
 	switch {
-	case e.Kind == "start":
-		return fmt.Sprint("process ", e.PID)
 	case e.Kind == "killed":
 		words += ": unknown, since the bridge ended first"
 	case e.Outcome != "":

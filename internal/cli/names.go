@@ -17,7 +17,8 @@ type entryFlags struct {
 	Client  string `placeholder:"HOST" help:"Use this host's entry, where those of one name differ."`
 	Project bool   `help:"Use this folder's project files too. Their flags can run commands."`
 
-	name string // of the entry that the command line was filled from
+	typed []string // the command line
+	name  string   // of the entry that it was filled from
 }
 
 func (f *entryFlags) entry() *entryFlags { return f }
@@ -37,6 +38,7 @@ func (f *entryFlags) inventory(con *console) (*inventory, error) {
 // its name. The entry's variables and folder become this process's, as they would under its host.
 func fillFromEntry(con *console, command nameTaker, args []string) error {
 	name, choice := command.written(), command.entry()
+	choice.typed = args
 	if name == "" || strings.Contains(name, "://") {
 		return nil
 	}

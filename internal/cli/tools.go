@@ -28,24 +28,26 @@ func (f *callerFlags) bridge(address string) *bridgeFlags {
 	return &bridgeFlags{address, f.CallbackPort, f.bridgeOptions}
 }
 
-// startCaller runs the bridge and lists the tools. The host must be closed, also after an error.
+// startCaller runs the bridge and lists the tools.
 func startCaller(ctx context.Context, config reconnect.Config) (*caller.Host, []caller.Tool, error) {
 	host, err := caller.Start(ctx, config, currentVersion())
 	if err != nil {
-		return host, nil, err
+		return nil, nil, err
 	}
 	signIn := credentialsOf(config).signIn
 	signingIn := func() bool { return signIn != nil && signIn.SignInPending() }
 	tools, err := host.Tools()
-	if !signingIn() {
-		return host, tools, err
+	if signingIn() { // the bridge answered without the server, since hosts do not wait for a person
+		for signingIn() && ctx.Err() == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+		tools, err = host.Tools()
 	}
-	// The bridge answered without the server, since hosts do not wait for a person.
-	for signingIn() && ctx.Err() == nil {
-		time.Sleep(100 * time.Millisecond)
+	if err != nil {
+		host.Close()
+		return nil, nil, err
 	}
-	tools, err = host.Tools()
-	return host, tools, err
+	return host, tools, nil
 }
 
 func toolNamed(tools []caller.Tool, name string) (caller.Tool, error) {
@@ -106,8 +108,11 @@ func (c *toolsCommand) list(ctx context.Context, con *console) ([]shownTool, err
 	defer closeCredentials(config)
 	config.StateDir = "" // a remembered list would pass for the server's
 	host, tools, err := startCaller(ctx, config)
+	if err != nil {
+		return nil, err
+	}
 	host.Close()
-	if err == nil && c.Tool != "" {
+	if c.Tool != "" {
 		var tool caller.Tool
 		tool, err = toolNamed(tools, c.Tool)
 		tools = []caller.Tool{tool}
@@ -127,39 +132,33 @@ func judge(policy classify.Policy, tool caller.Tool) shownTool {
 
 // write shows a tool in three lines, or in full.
 func (t shownTool) write(page *strings.Builder, full bool) {
-	line := func(format string, args ...any) {
-		page.WriteString(strings.TrimRight(text.Sanitize(fmt.Sprintf(format, args...)), " ") + "\n")
+	indented := func(depth int, lines string) {
+		for line := range strings.Lines(strings.TrimSpace(lines)) {
+			page.WriteString(strings.TrimRight(strings.Repeat("    ", depth)+text.Sanitize(line), " ") + "\n")
+		}
 	}
-	parameters, signature := t.Parameters(), t.Name
+	parameters, signature := t.Parameters(), []string{t.Name}
 	for _, p := range parameters {
-		if p.Required {
-			signature += " " + p.Name + "=<" + p.Type() + ">"
-		} else {
-			signature += " [" + p.Name + "=<" + p.Type() + ">]"
+		word := p.Name + "=<" + p.Type() + ">"
+		if !p.Required {
+			word = "[" + word + "]"
 		}
+		signature = append(signature, word)
 	}
-	line("%s", signature)
-	for words := range strings.Lines(strings.TrimSpace(cmp.Or(t.Description, t.Title))) {
-		if line("    %s", words); !full {
-			break
-		}
+	description, verdict := strings.TrimSpace(cmp.Or(t.Description, t.Title)), "Not replayed"
+	if !full {
+		description, _, _ = strings.Cut(description, "\n")
+		parameters = nil
 	}
-	line("    %s after a broken connection (%s).", map[bool]string{true: "Replayed", false: "Not replayed"}[t.Replayed], t.Reason)
+	if t.Replayed {
+		verdict = "Replayed"
+	}
+	indented(0, text.Sanitize(strings.Join(signature, " ")))
+	indented(1, description)
+	indented(1, verdict+" after a broken connection ("+t.Reason+").")
 	for _, p := range parameters {
-		if !full {
-			break
-		}
-		facts := []string{p.Type(), map[bool]string{true: "required", false: "optional"}[p.Required]}
-		if p.Default != nil {
-			facts = append(facts, "default "+string(p.Default))
-		}
-		if p.Choices != nil {
-			facts = append(facts, fmt.Sprintf("one of %s", p.Choices))
-		}
-		line("")
-		line("    %s: %s", p.Name, strings.Join(facts, ", "))
-		for words := range strings.Lines(strings.TrimSpace(p.Description)) {
-			line("        %s", words)
-		}
+		page.WriteString("\n")
+		indented(1, p.Name+": "+p.Summary())
+		indented(2, p.Description)
 	}
 }

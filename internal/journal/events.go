@@ -14,7 +14,7 @@ import (
 // An Event is a line of a server's log.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Kind is start, sent, call, killed, warning, or an IncidentKind.
+	// Kind is sent, call, killed, warning, or an IncidentKind.
 	Kind      string  `json:"kind"`
 	PID       int     `json:"pid,omitempty"`
 	Method    string  `json:"method,omitempty"`
@@ -54,7 +54,7 @@ func (f *Follower) Next() (events []Event, err error) {
 			if last := f.files[path]; last != nil && last.Size() == info.Size() && last.ModTime().Equal(info.ModTime()) {
 				continue
 			}
-			content, readErr := tail(path, readLimit)
+			content, readErr := tail(path)
 			var fresh []Event
 			fresh, seen[path] = eventsIn(content, f.seen[path])
 			events, err = append(events, fresh...), errors.Join(err, readErr)
@@ -71,7 +71,7 @@ func eventsIn(content []byte, before map[record]bool) (events []Event, seen map[
 	for r := range records(content) {
 		seen[r], pid = true, cmp.Or(r.PID, pid)
 		// An unknown outcome is in its segment too.
-		if !before[r] && !slices.Contains([]string{"", eventUnsent, eventUnknown, eventDropped, eventEnd}, r.Event) {
+		if !before[r] && !slices.Contains([]string{"", eventStart, eventUnsent, eventUnknown, eventDropped, eventEnd}, r.Event) {
 			events = append(events, Event{
 				Time: r.Time, Kind: cmp.Or(kinds[r.Event], r.Event), PID: pid, Method: r.Method, Tool: r.Tool, Outcome: r.Outcome,
 				Attempts: r.Attempts, Stream: r.Stream, AgeMS: r.AgeMS, SilenceMS: r.SilenceMS, Message: r.Message,

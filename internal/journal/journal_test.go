@@ -345,7 +345,7 @@ func TestAFollowerGetsEachEventOnce(t *testing.T) {
 		j.Finished(pay, Unknown)
 		j.SessionLost()
 		j.Warned(strings.Repeat("x", 1<<20))
-		if got := first + "| " + next() + "| " + next(); got != "start:0 sent:pay0 | call:payunknown0 session lost:0 warning:1003 | " {
+		if got := first + "| " + next() + "| " + next(); got != "sent:pay0 | call:payunknown0 session lost:0 warning:1003 | " {
 			t.Errorf("got %s", got)
 		}
 		for range 2 * sharedLimit / warningLimit {

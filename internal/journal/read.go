@@ -53,7 +53,7 @@ func Read(server state.Dir) (History, error) {
 	// Segments first: a write moves from them to the shared file, and so is seen in at least one.
 	inFlight, unknown, err := h.readSegments(dir)
 	for _, name := range []string{unknownFile, linkFile} {
-		content, readErr := tail(dir.Path(name), readLimit)
+		content, readErr := tail(dir.Path(name))
 		err = errors.Join(err, readErr)
 		for r := range records(content) {
 			switch IncidentKind(r.Event) {

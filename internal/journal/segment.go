@@ -122,7 +122,7 @@ type summary struct {
 }
 
 func summarize(path string) (summary, error) {
-	content, err := tail(path, readLimit)
+	content, err := tail(path)
 	var s summary
 	open := map[int64]record{}
 	for r := range records(content) {

@@ -52,7 +52,7 @@ func appendShared(dir state.Dir, name string, lines []byte) error {
 
 // trim replaces the older records of a file with their count.
 func trim(path string) error {
-	content, err := tail(path, readLimit)
+	content, err := tail(path)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 // readLimit is many times what the journal lets a file grow to. It keeps a damaged one from filling memory.
 const readLimit = 4 << 20
 
-// tail returns the lines that begin in the last limit bytes of a file. A missing file has none.
-func tail(path string, limit int64) ([]byte, error) {
+// tail returns the lines that begin in the last readLimit bytes of a file. A missing file has none.
+func tail(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, ignoreMissing(err)
@@ -19,9 +19,9 @@ func tail(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := make([]byte, min(info.Size(), limit+1))
+	content := make([]byte, min(info.Size(), readLimit+1))
 	n, err := file.ReadAt(content, info.Size()-int64(len(content)))
-	return lastLines(content[:n], int(limit)), err
+	return lastLines(content[:n], readLimit), err
 }
 
 // lastLines returns the lines that begin in the last limit bytes of content.

@@ -33,7 +33,7 @@ func (d Dir) TryLock(name string) (unlock func(), err error) {
 	lock := flock.New(d.Path(name+".lock"), flock.SetPermissions(0o600))
 	release := func() {
 		if errors.Is(d.Do(lock.Close), ErrUnresponsive) {
-			go lock.Close() //nolint:errcheck // takes effect once the disk answers
+			go lock.Close() // takes effect once the disk answers
 		}
 	}
 	if locked, err := fetch(d, lock.TryLock); !locked {

@@ -24,14 +24,15 @@ func largeClaudeFile() string {
 	return content.String() + "    \"/\": {}\n  }\n}\n"
 }
 
+type sized struct {
+	Size int `json:"size"`
+}
+
 // BenchmarkCommands times whole processes, with five servers in each of the hosts and 200 tools.
 func BenchmarkCommands(b *testing.B) {
 	server, large := mcp.NewServer(&mcp.Implementation{Name: "many", Version: "1"}, nil), strings.Repeat("All work and no play.\n", 16<<20/22)
 	for i := range 200 {
-		mcp.AddTool(server, &mcp.Tool{Name: fmt.Sprint("t", i)}, func(_ context.Context, _ *mcp.CallToolRequest, in struct {
-			Size int `json:"size"`
-		},
-		) (*mcp.CallToolResult, any, error) {
+		mcp.AddTool(server, &mcp.Tool{Name: fmt.Sprint("t", i)}, func(_ context.Context, _ *mcp.CallToolRequest, in sized) (*mcp.CallToolResult, any, error) {
 			return sdkText(large[:min(in.Size, len(large))]), nil, nil
 		})
 	}

@@ -26,7 +26,7 @@ func TestImportGraph(t *testing.T) {
 		"install":     "document placeholder redact secret state text",
 		"doctor":      "auth cloud catalog classify era jsonrpc oauth reconnect transport report status text",
 		"status":      "journal oauth report state text",
-		"caller":      "bridge reconnect text",
+		"caller":      "bridge jsonrpc reconnect text",
 		"placeholder": "text",
 		"secret":      "keychain state",
 		"report":      "text",

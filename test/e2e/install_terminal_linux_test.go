@@ -12,8 +12,8 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
 
-// startTyping starts mcp-tether with a terminal for stdin, on which something has been typed.
-func startTyping(t *testing.T, home *rig.Home, typed string, args ...string) *rig.Process {
+// startAtTerminal starts mcp-tether with a terminal for stdin. What is written to keyboard is typed there.
+func startAtTerminal(t *testing.T, home *rig.Home, args ...string) (process *rig.Process, keyboard *os.File) {
 	t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
 	rig.Check(t, err)
@@ -24,11 +24,9 @@ func startTyping(t *testing.T, home *rig.Home, typed string, args ...string) *ri
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	rig.Check(t, err)
 	defer terminal.Close()
-	_, err = keyboard.WriteString(typed)
-	rig.Check(t, err)
 	cmd := home.Command(args...)
 	cmd.Stdin = terminal
-	return rig.Start(t, cmd)
+	return rig.Start(t, cmd), keyboard
 }
 
 func TestInstallAtATerminal(t *testing.T) {
@@ -45,7 +43,9 @@ func TestInstallAtATerminal(t *testing.T) {
 		home := rig.NewHome(t)
 		home.WriteFile(cursorFile, other)
 		home.WriteFile(".gemini/settings.json", "")
-		process := startTyping(t, home, typed, "install", "a", "https://a.example", "--offline")
+		process, keyboard := startAtTerminal(t, home, "install", "a", "https://a.example", "--offline")
+		_, err := keyboard.WriteString(typed)
+		rig.Check(t, err)
 		if typed == "(interrupts)" {
 			rig.Eventually(t, "the question", func() bool { return strings.Contains(process.Stderr(), "which?") })
 			rig.Check(t, process.Cmd.Process.Signal(os.Interrupt))
@@ -59,6 +59,28 @@ func TestInstallAtATerminal(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("typing %q installed to %v, want %s", typed, got, want)
+		}
+	}
+}
+
+func TestAHeadersValueIsAskedForWithoutEcho(t *testing.T) {
+	for _, interrupts := range []bool{false, true} {
+		home := rig.NewHome(t)
+		process, keyboard := startAtTerminal(t, home, "install", "a", "https://a.example", "--offline", "--client", "cursor", "--ask-header", "X-Key")
+		echoes := func() bool {
+			mode, err := unix.IoctlGetTermios(int(keyboard.Fd()), unix.TCGETS)
+			rig.Check(t, err)
+			return mode.Lflag&unix.ECHO != 0
+		}
+		rig.Eventually(t, "the echo to stop", func() bool { return !echoes() })
+		if interrupts {
+			rig.Check(t, process.Cmd.Process.Signal(os.Interrupt))
+		} else {
+			_, err := keyboard.WriteString("made-up-k3y\n")
+			rig.Check(t, err)
+		}
+		if code, stored := process.Wait(), filesWith(t, home, "made-up-k3y"); !echoes() || interrupts != (code != 0) || interrupts != (stored == nil) {
+			t.Errorf("exit status %d, echo %t, stored in %v", code, echoes(), stored)
 		}
 	}
 }

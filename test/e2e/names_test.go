@@ -170,6 +170,9 @@ func TestAnEntryThatHoldsItsSecretGivesItUpWithoutAQuestion(t *testing.T) {
 	if output := expectExit(t, home, 0, "install", "greeter", url, "--client", "cursor", "--", "--header", "X-Key: made-up-k3y"); strings.Contains(output+contentOf(t, path), "k3y") {
 		t.Errorf("the key is in the output or the file:\n%s", output)
 	}
+	if holders := filesWith(t, home, "made-up-k3y"); len(holders) != 1 {
+		t.Errorf("the key is in %v", holders)
+	}
 	expectGreeting(t, sendGreeting(startGreeterEntry(t, home)))
 }
 

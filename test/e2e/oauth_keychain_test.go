@@ -60,3 +60,19 @@ func TestOAuthUnderGnomeKeyring(t *testing.T) {
 	}
 	expectOneSignIn(t, issuer, 1)
 }
+
+func TestInstallUnderGnomeKeyring(t *testing.T) {
+	home := rig.NewHome(t)
+	bare := home.Env
+	startKeyring(t, home)
+	withBus := home.Env
+	expectExit(t, home, 0, "install", "greeter", serveMCP(t, keyedGreeter("made-up-k3y")), "--client", "cursor", "--header", "X-Key: made-up-k3y")
+	expectExit(t, home, 0, "install", "greeter", "--keychain")
+	if holders := filesWith(t, home, "made-up-k3y"); holders != nil {
+		t.Errorf("the key is in %v", holders)
+	}
+	home.Env = bare
+	expectGreeting(t, sendGreeting(startGreeterEntry(t, home)))
+	home.Env = withBus
+	rig.Mentions(t, expectExit(t, home, 0, "uninstall", "greeter"), "1 stored secret")
+}

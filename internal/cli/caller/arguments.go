@@ -114,3 +114,18 @@ func (p Parameter) Type() string {
 	}
 	return strings.Join(names, " or ")
 }
+
+// Summary describes what the parameter takes.
+func (p Parameter) Summary() string {
+	facts := []string{p.Type()}
+	if p.Required {
+		facts = append(facts, "required")
+	}
+	if p.Default != nil {
+		facts = append(facts, "default "+string(p.Default))
+	}
+	if p.Choices != nil {
+		facts = append(facts, fmt.Sprintf("one of %s", p.Choices))
+	}
+	return strings.Join(facts, ", ")
+}

@@ -2,13 +2,16 @@
 package caller
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/mcp-tether/mcp-tether/bridge"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -22,10 +25,9 @@ const (
 // A Host makes one request at a time.
 type Host struct {
 	toBridge   io.WriteCloser
-	output     io.Reader
-	fromBridge *json.Decoder // of output
+	fromBridge *bufio.Reader
 	sent       chan struct{} // closed once all that send was given has been written
-	lastID     int
+	lastID     int64
 	// Notified, if set, is told of progress and of the server's log.
 	Notified func(Notice)
 }
@@ -37,15 +39,6 @@ type Notice struct {
 	Data            json.RawMessage
 }
 
-type message struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  json.RawMessage `json:"params,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
-	Error   *Error          `json:"error,omitempty"`
-}
-
 // An Error is a JSON-RPC error, from the server or the bridge.
 type Error struct {
 	Code    int             `json:"code"`
@@ -53,13 +46,14 @@ type Error struct {
 	Data    json.RawMessage `json:"data,omitempty"`
 }
 
-func (e *Error) Error() string { return e.Message }
+// Error leaves out the name by which the bridge tells a host who is speaking.
+func (e *Error) Error() string { return strings.TrimPrefix(e.Message, "mcp-tether: ") }
 
 // ErrEnded means that the bridge stopped before it answered.
 var ErrEnded = errors.New("interrupted")
 
 // Start runs the bridge and shakes hands. When ctx ends, the bridge answers a call in flight as it
-// would for any host that stops it. Close must follow, also after an error.
+// would for any host that stops it.
 func Start(ctx context.Context, config reconnect.Config, version string) (*Host, error) {
 	in, toBridge := io.Pipe()
 	fromBridge, out := io.Pipe()
@@ -67,15 +61,17 @@ func Start(ctx context.Context, config reconnect.Config, version string) (*Host,
 		err := bridge.Run(ctx, in, out, config)
 		_, _ = in.Close(), out.CloseWithError(err)
 	}()
-	h := &Host{toBridge: toBridge, output: fromBridge, fromBridge: json.NewDecoder(fromBridge), sent: make(chan struct{})}
+	h := &Host{toBridge: toBridge, fromBridge: bufio.NewReaderSize(fromBridge, 1<<20), sent: make(chan struct{})}
 	close(h.sent)
-	_, err := h.request("initialize", map[string]any{
+	_, err := h.request(jsonrpc.Initialize, map[string]any{
 		"protocolVersion": revision, "capabilities": struct{}{}, "clientInfo": map[string]string{"name": "mcp-tether", "version": version},
 	})
-	if err == nil {
-		h.send(message{Method: "notifications/initialized"})
+	if err != nil {
+		h.Close()
+		return nil, err
 	}
-	return h, err
+	h.send(jsonrpc.NewNotification(jsonrpc.Initialized, nil))
+	return h, nil
 }
 
 // Close lets the bridge end its session.
@@ -84,57 +80,56 @@ func (h *Host) Close() {
 		<-h.sent
 		_ = h.toBridge.Close()
 	}()
-	_, _ = io.Copy(io.Discard, h.output)
+	_, _ = io.Copy(io.Discard, h.fromBridge)
 }
 
 // send does not wait, since the bridge reads no more while its own messages go unread.
-func (h *Host) send(m message) {
-	m.JSONRPC = "2.0"
+func (h *Host) send(m *jsonrpc.Message) {
 	before, done := h.sent, make(chan struct{})
 	h.sent = done
 	go func() {
 		defer close(done)
 		<-before
-		encoder := json.NewEncoder(h.toBridge)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(m) // the reader learns that the bridge has ended
+		_, _ = h.toBridge.Write(append(m.Raw, '\n')) // the reader learns that the bridge has ended
 	}()
 }
 
-func (h *Host) request(method string, params any) (json.RawMessage, error) {
+func (h *Host) request(method string, params any) (*jsonrpc.Message, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
 		return nil, err
 	}
 	h.lastID++
-	h.send(message{ID: fmt.Append(nil, h.lastID), Method: method, Params: encoded})
+	h.send(jsonrpc.NewRequest(method, encoded).WithID(jsonrpc.Number(h.lastID)))
 	for {
-		var m message
-		switch err := h.fromBridge.Decode(&m); {
-		case errors.Is(err, io.EOF):
+		line, err := h.fromBridge.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
 			return nil, ErrEnded
+		} else if err != nil {
+			return nil, err
+		}
+		switch m, err := jsonrpc.Parse(line); {
 		case err != nil:
-			return nil, fmt.Errorf("the answer cannot be read: %w", err)
-		case m.Method != "":
+			return nil, fmt.Errorf("the answer is %w", err)
+		case !m.IsResponse():
 			h.serve(m)
-		case m.Error != nil:
-			return nil, m.Error
+		case m.Error.IsSet():
+			return nil, &Error{m.Code(), m.Error.Get("message").Text(), json.RawMessage(m.Error.Get("data"))}
 		default:
-			return m.Result, nil
+			return m, nil
 		}
 	}
 }
 
 // serve deals with what the server sends of its own accord.
-func (h *Host) serve(m message) {
-	const methodNotFound = -32601
+func (h *Host) serve(m *jsonrpc.Message) {
 	var notice Notice
 	switch {
-	case m.Method == "ping":
-		h.send(message{ID: m.ID, Result: json.RawMessage("{}")})
-	case m.ID != nil:
-		h.send(message{ID: m.ID, Error: &Error{Code: methodNotFound, Message: "mcp-tether call cannot answer " + m.Method}})
-	case m.Method != "notifications/progress" && m.Method != "notifications/message":
+	case m.IsRequest() && m.Method == jsonrpc.Ping:
+		h.send(jsonrpc.NewResult(jsonrpc.Value("{}")).WithID(m.ID))
+	case m.IsRequest():
+		h.send(jsonrpc.NewError(jsonrpc.CodeMethodNotFound, "mcp-tether call cannot answer "+m.Method, nil).WithID(m.ID))
+	case m.Method != jsonrpc.Progress && m.Method != "notifications/message":
 	case h.Notified != nil && json.Unmarshal(m.Params, &notice) == nil:
 		h.Notified(notice)
 	}
@@ -154,7 +149,7 @@ type Tool struct {
 func (h *Host) Tools() (tools []Tool, err error) {
 	params := map[string]string{}
 	for range maxPages {
-		result, err := h.request("tools/list", params)
+		answer, err := h.request(jsonrpc.ListTools, params)
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +157,7 @@ func (h *Host) Tools() (tools []Tool, err error) {
 			Tools      []Tool
 			NextCursor string
 		}
-		if err := decodeLeniently(result, &page); err != nil {
+		if err := decodeLeniently(answer.Result, &page); err != nil {
 			return nil, fmt.Errorf("the list of tools cannot be read: %w", err)
 		}
 		if tools = append(tools, page.Tools...); page.NextCursor == "" {
@@ -183,10 +178,9 @@ func decodeLeniently(data []byte, into any) error {
 
 // Call calls a tool, and waits as long as the bridge does.
 func (h *Host) Call(tool string, arguments json.RawMessage) (Result, error) {
-	raw, err := h.request("tools/call", map[string]any{"name": tool, "arguments": arguments, "_meta": map[string]any{"progressToken": 1}})
-	result := Result{Raw: raw}
-	if err == nil {
-		err = decodeLeniently(raw, &result)
+	answer, err := h.request(jsonrpc.CallTool, map[string]any{"name": tool, "arguments": arguments, "_meta": map[string]any{"progressToken": 1}})
+	if err != nil {
+		return Result{}, err
 	}
-	return result, err
+	return resultOf(answer), nil
 }

@@ -1,40 +1,56 @@
 package caller
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
 
 // A Result is that of tools/call.
 type Result struct {
-	Raw               json.RawMessage `json:"-"`
-	Content           []Content
-	StructuredContent json.RawMessage
-	IsError           bool
-	Meta              struct {
-		Bridge outcome `json:"mcp-tether/outcome"`
-	} `json:"_meta"`
+	Raw, Structured json.RawMessage
+	IsError         bool
+
+	content jsonrpc.Value
+	outcome jsonrpc.Value // what the bridge says of a call that got no answer from the server
 }
 
-// Content is one part of a result.
-type Content struct {
-	Type, Text, MIMEType, URI string
-	Resource                  struct {
-		URI, MIMEType string
-		Text          *string
+func resultOf(answer *jsonrpc.Message) Result {
+	return Result{
+		Raw: json.RawMessage(answer.Result), Structured: json.RawMessage(answer.Field("structuredContent")), IsError: answer.Field("isError").IsTrue(),
+		content: answer.Field("content"), outcome: answer.Field("_meta").Get("mcp-tether/outcome"),
 	}
 }
 
-// An outcome is what the bridge says of a call that got no answer from the server.
-type outcome struct{ Outcome string }
+// A Part of a result has a text, which for a link is its address, or else the name of what it is instead.
+type Part struct{ Text, Other string }
+
+// Parts returns the result's content.
+func (r Result) Parts() (parts []Part) {
+	for _, item := range r.content.Members() {
+		parts = append(parts, partOf(item))
+	}
+	return parts
+}
+
+func partOf(item jsonrpc.Value) Part {
+	for _, path := range [][]string{{"text"}, {"resource", "text"}, {"uri"}} {
+		if words := item.Get(path...); words.IsString() {
+			return Part{Text: words.Text()}
+		}
+	}
+	return Part{Other: cmp.Or(item.Get("mimeType").Text(), item.Get("resource", "mimeType").Text(), item.Get("type").Text(), "a part")}
+}
 
 // Unknown reports whether a call that ended so may have run without its answer arriving.
 func Unknown(result Result, err error) bool {
-	said := result.Meta.Bridge
+	said := result.outcome
 	if failure, answered := errors.AsType[*Error](err); answered {
-		_ = json.Unmarshal(failure.Data, &said) // a server's own data may be anything
+		said = jsonrpc.Value(failure.Data)
 	} else if err != nil {
 		return true // the request was given to the bridge, and nothing came back
 	}
-	return said.Outcome == "unknown"
+	return said.Get("outcome").Is("unknown")
 }

@@ -41,20 +41,20 @@ func (t Tool) Parameters() (parameters []Parameter) {
 	root := new(schema)
 	_ = decodeLeniently(t.InputSchema, root) // with no schema there are no parameters
 	properties := map[string][]*schema{}
-	for _, variant := range root.variants(root) {
+	for _, variant := range variants(root, root) {
 		for name, property := range variant.Properties {
 			properties[name] = append(properties[name], property)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		p := Parameter{Name: name, Required: slices.Contains(root.Required, name)}
-		for _, variant := range root.variants(properties[name]...) {
+		for _, variant := range variants(root, properties[name]...) {
 			p.Description, p.Types = cmp.Or(p.Description, variant.Description), variant.addTypes(p.Types)
 			p.Choices = append(p.Choices, variant.choices()...)
 			if p.Default == nil {
 				p.Default = variant.Default
 			}
-			for _, item := range root.variants(variant.Items) {
+			for _, item := range variants(root, variant.Items) {
 				p.ItemTypes = item.addTypes(p.ItemTypes)
 			}
 		}
@@ -66,19 +66,19 @@ func (t Tool) Parameters() (parameters []Parameter) {
 }
 
 // variants returns the schemas, and all that they refer to or combine, each once.
-func (root *schema) variants(start ...*schema) (all []*schema) {
+func variants(root *schema, start ...*schema) (all []*schema) {
 	seen := map[*schema]bool{nil: true}
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {
 			seen[s], all = true, append(all, s)
-			queue = append(append(queue, root.target(s.Ref)), slices.Concat(s.AnyOf, s.OneOf, s.AllOf)...)
+			queue = append(append(queue, target(root, s.Ref)), slices.Concat(s.AnyOf, s.OneOf, s.AllOf)...)
 		}
 	}
 	return all
 }
 
 // target follows a reference within the schema.
-func (root *schema) target(ref string) *schema {
+func target(root *schema, ref string) *schema {
 	steps := strings.Split(ref, "/")
 	if steps[0] != "#" {
 		return nil
