@@ -3,6 +3,7 @@ package install
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -205,5 +206,36 @@ func TestACallersOwnHostGetsNoPanic(t *testing.T) {
 	_, migrating := s.Migrate(file, Migration{Native: true})
 	if installing == nil || migrating == nil {
 		t.Errorf("got %v and %v", installing, migrating)
+	}
+}
+
+// Whatever a person has made of an entry, it is passed over, refused or edited so that it reads back.
+func TestOddEntries(t *testing.T) {
+	values := []string{
+		`null`, `1`, `""`, `" "`, `[]`, `{}`, `[""]`, `[[], {}]`, `"mcp-remote"`, `"mcp-tether"`, `"cmd"`, `"npx mcp-remote U"`, `"https://a.example"`,
+		`["mcp-remote", "U"]`, `["mcp-tether", "U"]`, `["/c", ""]`, `["/c", "mcp-tether", "U"]`, `{"A": "b"}`, `{"path": "mcp-tether"}`,
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	s, file := userFile(t, "cursor", "")
+	for range 2000 {
+		var members []string
+		for _, key := range []string{"command", "args", "env", "url", "headers", "transport"} {
+			if random.IntN(3) > 0 {
+				members = append(members, fmt.Sprintf("%q: %s", key, values[random.IntN(len(values))]))
+			}
+		}
+		content := `{"mcpServers": {"a": {` + strings.Join(members, ", ") + `}}}`
+		write(t, file.Path, content)
+		migration, err := s.Migrate(file, Migration{Command: tether, Native: true})
+		must(t, err)
+		update, _ := s.Update(file, Server{Name: "a", Args: []string{"V"}, Env: map[string]string{"B": "c"}})
+		for _, change := range []*Change{migration, update} {
+			if change != nil && !change.Empty() {
+				write(t, file.Path, string(change.after))
+				if entry := onlyEntry(t, s, file); len(entry.Args) == 0 {
+					t.Fatalf("%s became %s", content, change.after)
+				}
+			}
+		}
 	}
 }

@@ -35,6 +35,9 @@ var cmdPrelude = []string{"cd", ".", "&&"}
 
 // launchIn finds the program in an entry's words, also where they are one string.
 func (p program) launchIn(words []string) (launch, bool) {
+	if strings.TrimSpace(words[0]) == "" {
+		return launch{}, false
+	}
 	if l, found := p.launchInSplit(words); found {
 		return l, true
 	}

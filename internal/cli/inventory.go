@@ -118,7 +118,7 @@ func (inv *inventory) unknown(name string) error {
 	if advice := text.Suggest(name, names); advice != "" || inv.errs == nil {
 		return errors.New(message + cmp.Or(advice, " (see "+program+" list)"))
 	}
-	return fmt.Errorf("%s, unless it is in a file that cannot be read: %w", message, errors.Join(inv.errs...))
+	return fmt.Errorf("%w; so it is not known whether %.60q is installed", errors.Join(inv.errs...), startOf(name))
 }
 
 // A startedEntry is an entry as the bridge would see it.
