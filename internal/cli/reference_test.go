@@ -18,9 +18,11 @@ const referenceIntroduction = `# Commands and flags
 <!-- Generated: go test ./internal/cli -run Reference -update-reference -->
 
 A duration is ` + "`45s`, `2m`" + ` or a bare number of seconds. The exit status is 0 for success, 2 for a mistake on the
-command line, and 1 for any other failure. Every command takes ` + "`--help` and `--version`" + `.
+command line, 3 for a call with an unknown outcome, and 1 for any other failure.
+Every command takes ` + "`--help` and `--version`" + `.
 A value after a flag is its default, unless it is in capitals. CALLBACK-PORT is the port on which a
-browser sign-in returns; by default it follows from the URL.
+browser sign-in returns; by default it follows from the URL. A command that takes [a name](commands.md#names)
+also takes --client HOST and --project.
 `
 
 func groupsOf(t *testing.T, c command) []flagGroup {
@@ -66,9 +68,13 @@ func TestReferenceIsTrueToTheCommandLine(t *testing.T) {
 			flags = append(flags, group.flags...)
 		}
 		own := slices.DeleteFunc(slices.Clone(flags), func(f *kong.Flag) bool { return slices.Contains(shared, "--"+f.Name) })
-		if len(flags)-len(own) == len(shared) {
+		if len(flags)-len(own) == len(shared) || c.name == "install" {
 			page.WriteString(" It takes every flag of the bridge.")
 			flags = own
+		}
+		// Those of every command that takes a name are in commands.md.
+		if _, takesName := c.new().(nameTaker); takesName {
+			flags = slices.DeleteFunc(flags, func(f *kong.Flag) bool { return f.Name == "client" || f.Name == "project" })
 		}
 		if page.WriteString("\n"); len(flags) > 0 {
 			writeFlagTable(&page, flags)
