@@ -55,6 +55,11 @@ type Arguments []Argument
 func (g Grammar) Split(words []string) (all Arguments) {
 	for i := 0; i < len(words); i++ {
 		switch flag, value, isJoined := strings.Cut(words[i], "="); {
+		case words[i] == "--": // the rest is positional
+			all = append(all, Argument{"--", "", alone})
+			for i++; i < len(words); i++ {
+				all = append(all, Argument{Value: words[i]})
+			}
 		case !strings.HasPrefix(flag, "-") || flag == "-":
 			all = append(all, Argument{Value: words[i]})
 		case isJoined:

@@ -38,10 +38,10 @@ func (w *lossyWriter) offer(line []byte) {
 }
 
 // close gives the last lines a moment to be written.
-func (w *lossyWriter) close() {
+func (w *lossyWriter) close(moment time.Duration) {
 	w.offer(nil)
 	select {
 	case <-w.done:
-	case <-time.After(50 * time.Millisecond):
+	case <-time.After(moment):
 	}
 }

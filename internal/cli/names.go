@@ -79,7 +79,9 @@ func (inv *inventory) enter(entry install.Installed, command nameTaker, typed []
 		return takes
 	})
 	arguments := own.Split(typed)
-	arguments[slices.IndexFunc(arguments, func(a install.Argument) bool { return a.Flag == "" })].Value = bridge.URL
+	if i := slices.Index(arguments, install.Argument{Value: entry.Name}); i >= 0 {
+		arguments[i].Value = bridge.URL
+	}
 	if port := strconv.Itoa(int(bridge.CallbackPort)); bridge.CallbackPort != 0 {
 		if _, isFlag := own[callbackPortFlag]; isFlag {
 			taken = append(taken, install.Argument{Flag: callbackPortFlag, Value: port})

@@ -26,7 +26,7 @@ func (c *relayCommand) run(ctx context.Context, con *console) (err error) {
 	ctx, stop := process.UntilOrphaned(ctx)
 	defer stop()
 	stderr := newLossyWriter(con.stderr)
-	defer stderr.close()
+	defer stderr.close(50 * time.Millisecond)
 	con = &console{con.stdin, con.stdout, stderr, con.lookupEnv}
 
 	log, end := c.keepingLogger(con, zerolog.InfoLevel)

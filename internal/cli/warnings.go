@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"io"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -27,7 +28,7 @@ func (f *bridgeFlags) keepingLogger(con *console, level zerolog.Level) (log zero
 			quiet := zerolog.New(kept)
 			quiet.Error().Msg("the bridge stopped: " + err.Error())
 		}
-		kept.close()
+		kept.close(500 * time.Millisecond)
 	}
 }
 

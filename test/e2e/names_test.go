@@ -46,7 +46,7 @@ func TestCommandsTakeAnEntryThatWasWrittenByHand(t *testing.T) {
 		rig.Mentions(t, expectExit(t, home, 0, strings.Fields(command)...), want)
 	}
 	rig.Mentions(t, expectExit(t, home, 0, "status"), "greeter: http://")
-	rig.Mentions(t, expectExit(t, home, 0, "logs", "greeter"), "greet: answered")
+	rig.Mentions(t, expectExit(t, home, 0, "logs", "-n", "50", "--", "greeter"), "greet: answered")
 	rig.Mentions(t, expectExit(t, home, 2, "status", "greteer", "--json"), "did you mean greeter", `"ok": false`)
 	rig.Mentions(t, expectExit(t, home, 1, "tools", "greeter", "--header", "X-Key: wrong"), "401")
 
