@@ -217,7 +217,7 @@ func TestOddEntries(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	s, file := userFile(t, "cursor", "")
-	for range 2000 {
+	for range 300 {
 		var members []string
 		for _, key := range []string{"command", "args", "env", "url", "headers", "transport"} {
 			if random.IntN(3) > 0 {

@@ -46,7 +46,7 @@ func parseBridgeFlags(args []string) (*bridgeFlags, error) {
 
 // parse fills flags from the arguments. It takes kong's steps one by one, because Kong.Parse and
 // Context.Validate look methods up by name, which makes the linker keep every exported method of
-// every package: about an eighth of the binary.
+// every package: over 3 MiB.
 func parse(flags any, args []string) error {
 	parser, err := grammar(flags)
 	if err != nil {

@@ -47,7 +47,7 @@ func TestInstallIsAcceptedByRealHosts(t *testing.T) {
 				}
 				return outcome.Stdout + outcome.Stderr
 			}
-			expectExit(t, home, 0, "install", "greeter", url, "--client", host.client, "--env", "SETTING=k3y", "--", "--header", "X-Key: ${SETTING}")
+			expectExit(t, home, 0, "install", "greeter", url, "--client", host.client, "--env", "TOKEN=k3y", "--header", "X-Key: ${TOKEN}", "--header", "X-Other-Key: k3y")
 			rig.Mentions(t, list(), append(host.shows, "greeter")...)
 			expectExit(t, home, 0, "uninstall", "greeter")
 			if strings.Contains(list(), "greeter") {
