@@ -19,8 +19,8 @@ type credential struct {
 
 var (
 	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^(?:sig|code|pat|pwd)$`)
-	// harmless matches header values made of plain words and short numbers.
-	harmless   = lazily(`^(?:(?:[A-Z]?[a-z]{1,14}|v?[0-9]{1,4})?(?:[^A-Za-z0-9]|$))*$`)
+	// plainWords matches header values made of plain words and short numbers.
+	plainWords = lazily(`^(?:(?:[A-Z]?[a-z]{1,14}|v?[0-9]{1,4})?(?:[^A-Za-z0-9]|$))*$`)
 	scheme     = lazily(`(?i)^\s*(?:bearer|basic|token|apikey|bot)\s+`)
 	spelledOut = lazily(`(?i)\b(?:bearer|basic)\s+([\w.~+/=-]{4,})|secret\\?"\s*:\s*\\?"([^"\\]+)`)
 	userInfo   = lazily(`^(?:\w+://)?([^/@\s]+)@`)
@@ -54,7 +54,7 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 	case HoldsHeader:
 		name, content, _ := strings.Cut(value, ":")
 		found.named("the header "+name, name, content)
-		if !harmless().MatchString(content) {
+		if !plainWords().MatchString(content) {
 			found.add("the header "+name, withoutScheme(content))
 		}
 	case HoldsCommand:

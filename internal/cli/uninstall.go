@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcp-tether/mcp-tether/install"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // uninstallCommand removes an entry from hosts' config files.
@@ -52,10 +53,16 @@ func (c *uninstallCommand) run(ctx context.Context, con *console) error {
 			editor.apply(ctx, change, "Removed "+c.Name+" from")
 		}
 	}
-	switch {
-	case !found && c.Project:
+	if found {
+		return editor.conclude()
+	}
+	names, _ := installedNames(con, true) // only for a suggestion
+	switch advice := text.Suggest(c.Name, names); {
+	case advice != "" && !slices.Contains(names, c.Name):
+		editor.sayf("Nothing to remove: there is no %s entry called %s%s", program, c.Name, advice)
+	case c.Project:
 		editor.sayf("Nothing to remove: this project has no %s entry called %s.", program, c.Name)
-	case !found:
+	default:
 		editor.sayf("Nothing to remove: no user file has an %s entry called %s. For a project's, add --project.", program, c.Name)
 	}
 	return editor.conclude()

@@ -124,6 +124,7 @@ func TestInstallChangesAndCopiesAnEntry(t *testing.T) {
 	rig.Mentions(t, expectExit(t, home, 2, "install", "greeter", "--remove", "debug"), "no such --debug")
 	rig.Mentions(t, expectExit(t, home, 2, "install", "greeter", "--retry-for", "soon"), "--retry-for")
 	rig.Mentions(t, expectExit(t, home, 2, "install", "greter", "--debug"), "did you mean greeter")
+	rig.Mentions(t, expectExit(t, home, 0, "uninstall", "greter"), "did you mean greeter")
 	expectContent(t, cursor, before)
 }
 

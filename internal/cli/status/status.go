@@ -70,7 +70,7 @@ func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 	dismissed := loadDismissal(dir)
 	s = Server{
 		Origin: text.Sanitize(history.Origin), Account: text.Sanitize(dir.AccountName()), Folder: string(dir), LastUsed: history.LastUsed, Running: history.Running,
-		SignIns: []SignIn{}, Unknown: slices.DeleteFunc(harmless(history.Unknown), dismissed.covers), InFlight: harmless(history.InFlight),
+		SignIns: []SignIn{}, Unknown: slices.DeleteFunc(sanitized(history.Unknown), dismissed.covers), InFlight: sanitized(history.InFlight),
 		Unlisted: dismissed.unlisted(history),
 	}
 	for _, stored := range oauth.Inspect(string(dir)) {
@@ -102,7 +102,7 @@ func collect(dir state.Dir, now time.Time, dismiss bool) (s Server, used bool) {
 	return s, used
 }
 
-func harmless(writes []journal.Write) []journal.Write {
+func sanitized(writes []journal.Write) []journal.Write {
 	list := make([]journal.Write, len(writes))
 	for i, w := range writes {
 		w.Method, w.Tool, w.Key, w.Hash = text.Sanitize(w.Method), text.Sanitize(w.Tool), text.Sanitize(w.Key), text.Sanitize(w.Hash)
