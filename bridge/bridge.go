@@ -1,5 +1,5 @@
-// Package bridge is the host's side of mcp-tether: newline-delimited JSON-RPC, the calls in flight,
-// their ids and their cancellation. Run is all that a program needs to embed the bridge.
+// Package bridge is the host's side of mcp-tether: newline-delimited JSON-RPC, and a chain of steps
+// (steps.go) for all that concerns the host. Run is all that a program needs to embed the bridge.
 //
 // Every request that the host has not cancelled gets exactly one answer, and no failure of the
 // server ends Run.
@@ -10,10 +10,14 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -30,19 +34,47 @@ const (
 )
 
 type bridge struct {
-	link      *reconnect.Link
-	log       zerolog.Logger
-	out       *output
-	host      *host
-	guard     *guard
-	calls     calls
-	workers   workers
-	tell      chan *reconnect.Call // the host's notifications, in order
-	untold    sync.WaitGroup
-	sizeLimit int
+	config reconnect.Config
+	link   *reconnect.Link
+	log    zerolog.Logger
+	out    *output
+	host   *host
+
+	calls   calls
+	workers workers
+	routes  routes
+	// The steps that keep state.
+	progress progress
+	reset    *reset
+	repeats  *repeats
+	guard    *guard
+	tasks    *tasks
+	lists    *lists
+
+	writes    atomic.Int64 // counts the attempts
+	lastWrite atomic.Int64 // when its call came, in Unix nanoseconds
+
+	notifications chan *jsonrpc.Message // of the host, in order
+	unsent        sync.WaitGroup
 
 	// Calls run under these, not under the context of Run, so that shutdown can give them time.
 	callsCtx, listensCtx context.Context
+}
+
+func newBridge(config reconnect.Config, out *output) *bridge {
+	b := &bridge{
+		config: config, log: config.Log, out: out, host: &host{out: out}, workers: newWorkers(), reset: &reset{policy: config.Policy},
+		calls: calls{byID: map[string]*call{}}, progress: progress{marks: map[string]*mark{}},
+		notifications: make(chan *jsonrpc.Message, maxQueuedNotifications),
+	}
+	b.link = reconnect.New(config, inbound{b})
+	b.repeats = &repeats{bridge: b, runs: map[journal.CallKey][]*run{}}
+	b.guard = &guard{
+		bridge: b, records: journal.NewGuards(b.link.Journal, guardFor), events: map[journal.CallKey]guardEvents{}, rounds: map[string]round{},
+	}
+	b.tasks, b.lists = &tasks{bridge: b}, &lists{bridge: b, stale: make(chan struct{}, 1)}
+	b.routes = b.newRoutes()
+	return b
 }
 
 // Run relays between a host on in and out and the server, until in ends, out fails or ctx ends.
@@ -54,17 +86,13 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	}
 	urgent, hurry := context.WithCancel(ctx)
 	defer hurry()
-	b := &bridge{
-		log: config.Log, out: newOutput(out, hurry), tell: make(chan *reconnect.Call, maxQueuedNotifications),
-		sizeLimit: config.MessageLimit(), workers: newWorkers(),
-	}
-	b.host = &host{out: b.out}
-	b.guard = &guard{host: b.host}
-	b.link = reconnect.New(config, b.host)
+	b := newBridge(config, newOutput(out, hurry))
+	defer b.out.close()
 	var endCalls, endListens context.CancelCauseFunc
 	b.callsCtx, endCalls = context.WithCancelCause(context.WithoutCancel(ctx))
 	b.listensCtx, endListens = context.WithCancelCause(b.callsCtx)
-	go b.tellServer()
+	go b.notifyServer()
+	b.link.Go(b.lists.reconcile)
 
 	read := make(chan error, 1)
 	go func() { read <- b.read(in) }()
@@ -81,11 +109,11 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	go func() {
 		defer close(finished)
 		b.calls.running.Wait()
-		b.untold.Wait()
+		b.unsent.Wait()
 	}()
 	finishing, cancel := within(urgent, finishWithin, finishUrgentlyWithin)
 	defer cancel()
-	await(finishing, finished)
+	wait.For(finishing, finished)
 	endCalls(reconnect.ErrClosed)
 
 	leaving, cancel := within(urgent, leaveWithin, leaveUrgentlyWithin)
@@ -95,9 +123,12 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 		defer close(left)
 		<-finished
 		b.workers.stop()
+		if s := b.link.Status().Session; s != nil && b.tasks.areLeft() {
+			s.End() // a DELETE might end them, and the next copy can collect them
+		}
 		b.link.Close(leaving)
 	}()
-	await(leaving, left)
+	wait.For(leaving, left)
 	select { // only a host that does not read can hold up the rest
 	case <-left:
 	case <-time.After(leaveUrgentlyWithin / 3):
@@ -109,7 +140,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 func within(urgent context.Context, usual, urgently time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(context.Background(), usual)
 	go func() {
-		if await(ctx, urgent.Done()); ctx.Err() == nil {
+		if wait.For(ctx, urgent.Done()) {
 			select {
 			case <-time.After(urgently):
 				cancel()
@@ -118,23 +149,4 @@ func within(urgent context.Context, usual, urgently time.Duration) (context.Cont
 		}
 	}()
 	return ctx, cancel
-}
-
-func await(ctx context.Context, event <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-event:
-	}
-}
-
-func (b *bridge) tellServer() {
-	for {
-		select {
-		case notification := <-b.tell:
-			b.link.Tell(b.callsCtx, notification)
-			b.untold.Done()
-		case <-b.workers.stopped:
-			return
-		}
-	}
 }

@@ -2,22 +2,53 @@ package bridge
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
+const maxCallsInFlight = 10_000
+
+var errTooManyCalls = fmt.Errorf("%d calls are in flight already", maxCallsInFlight)
+
 // A call is a host's request in flight.
 type call struct {
+	*bridge
 	request  *jsonrpc.Message
-	upstream *reconnect.Call
-	key      string // of its id
-	began    int64  // in the guard's sequence
+	upstream reconnect.Call
+	id       string          // the key of the host's id
+	key      journal.CallKey // of a tool call
+	arrived  time.Time
 	cancel   context.CancelCauseFunc
-	settled  bool // answered or cancelled; guarded by the mutex of calls
+
+	settled atomic.Bool // the host has its answer, or wants none
+	guarded atomic.Bool
+	sent    atomic.Pointer[attempt] // the last one
+	task    atomic.Pointer[task]
+	late    lateness // guarded by the mutex of repeats
+	// afterAnswer, if set, runs while the answer is still valid.
+	afterAnswer func()
 }
+
+type attempt struct {
+	session session.Session
+	kind    classify.Kind
+	writes  int64 // that had been sent by then, itself included
+}
+
+// began orders the call among the link's events.
+func (c *call) began() int64 { return c.upstream.Record.Serial }
+
+func (c *call) tool() string { return c.upstream.Record.Tool }
 
 // calls are the requests in flight.
 type calls struct {
@@ -28,14 +59,18 @@ type calls struct {
 	closed bool
 }
 
-// admit counts one more piece of work in the group, unless the bridge is shutting down.
-func (cs *calls) admit(group *sync.WaitGroup) bool {
+// admit counts one more piece of work in the group, unless the bridge is shutting down or full.
+func (cs *calls) admit(group *sync.WaitGroup) error {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if !cs.closed {
-		group.Add(1)
+	switch {
+	case cs.closed:
+		return reconnect.ErrClosed
+	case len(cs.byID) >= maxCallsInFlight:
+		return errTooManyCalls
 	}
-	return !cs.closed
+	group.Add(1)
+	return nil
 }
 
 func (cs *calls) close() {
@@ -47,34 +82,29 @@ func (cs *calls) close() {
 func (cs *calls) add(c *call) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if cs.byID == nil {
-		cs.byID = map[string]*call{}
-	}
-	cs.byID[c.key] = c
+	cs.byID[c.id] = c
 }
 
-func (cs *calls) find(id jsonrpc.Value) *call {
+func (cs *calls) find(id string) *call {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	return cs.byID[id.Key()]
+	return cs.byID[id]
 }
 
 // settle reports whether the caller is the first to end the call: an answer and a cancellation race for it.
 func (cs *calls) settle(c *call) bool {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if cs.byID[c.key] == c {
-		delete(cs.byID, c.key)
+	if cs.byID[c.id] == c {
+		delete(cs.byID, c.id)
 	}
-	first := !c.settled
-	c.settled = true
-	return first
+	return !c.settled.Swap(true)
 }
 
 // start runs in the order of the host's lines, and leaves all waiting to a worker.
 func (b *bridge) start(request *jsonrpc.Message) {
-	if !b.calls.admit(&b.calls.running) {
-		b.out.answer(request.ID, jsonrpc.NewError(reconnect.CodeNotRun, "mcp-tether: the request did not run: "+reconnect.ErrClosed.Error(), nil))
+	if err := b.calls.admit(&b.calls.running); err != nil {
+		b.out.answer(request.ID, jsonrpc.NewError(CodeNotRun, "mcp-tether: the request did not run: "+err.Error(), nil))
 		return
 	}
 	parent := b.callsCtx
@@ -86,48 +116,85 @@ func (b *bridge) start(request *jsonrpc.Message) {
 	default:
 		b.host.saidInitialized() // in effect
 	}
-	request, verdict := b.guard.takeVerdict(request)
-	c := &call{request: request, upstream: b.link.NewCall(request), key: request.ID.Key(), began: b.guard.now()}
+	b.link.Greet(request)
+	c := &call{bridge: b, request: request, id: request.ID.Key(), arrived: time.Now()}
+	c.upstream.Record, c.upstream.Hooks = b.link.NewRecord(request), c
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancelCause(parent)
 	b.calls.add(c)
-	b.workers.run(func() {
-		defer b.calls.running.Done()
-		defer c.cancel(nil)
-		b.serve(ctx, c, verdict)
-	})
-}
-
-func (b *bridge) serve(ctx context.Context, c *call, verdict verdict) {
-	if objection := b.guard.check(ctx, c.request, c.began, verdict); objection != nil {
-		if b.calls.settle(c) {
-			b.out.answer(c.request.ID, objection)
-		}
-		return
+	b.progress.track(c)
+	if request.Method == jsonrpc.CallTool {
+		c.key = journal.KeyOf(c.upstream.Record)
+		b.repeats.begin(c)
 	}
-	b.link.Relay(ctx, c.upstream, func(answer *jsonrpc.Message, unknown bool) {
-		if unknown {
-			b.guard.watch(c.request)
-		} else {
-			b.guard.noteAnswer(c.request, answer, c.began)
-		}
-		if b.calls.settle(c) {
-			b.out.answer(c.request.ID, answer)
-		}
-		if c.request.Method == jsonrpc.Initialize {
-			b.host.answeredInitialize()
-		}
-	})
+	b.workers.run(func() { b.serve(ctx, c) })
 }
 
+func (b *bridge) serve(ctx context.Context, c *call) {
+	defer b.calls.running.Done()
+	defer c.cancel(nil)
+	result := b.route(c.request)(ctx, c, c.request)
+	defer result.Close()
+	b.progress.forget(c)
+	if b.calls.settle(c) {
+		b.out.answer(c.request.ID, result.Answer)
+	}
+	if c.request.Method == jsonrpc.Initialize {
+		b.host.answeredInitialize()
+	}
+	b.link.Journal.Finished(c.upstream.Record, outcomeOf(ctx, result))
+	if c.afterAnswer != nil {
+		c.afterAnswer()
+	}
+}
+
+func outcomeOf(ctx context.Context, result reconnect.Result) journal.Outcome {
+	switch {
+	case result.End == classify.Deliver:
+		return journal.Answered
+	case mayHaveRun(result):
+		return journal.Unknown
+	case isWithdrawn(ctx):
+		return journal.Cancelled
+	case result.End == classify.ReportFailed:
+		return journal.Failed
+	}
+	return journal.NotRun
+}
+
+// mayHaveRun reports a write that has ended without an answer, and without proof that it did not run.
+func mayHaveRun(result reconnect.Result) bool {
+	return result.End == classify.ReportUnknown || result.End == classify.ReportRejected
+}
+
+func isWithdrawn(ctx context.Context) bool {
+	_, withdrawn := errors.AsType[*reconnect.CancelledError](context.Cause(ctx))
+	return withdrawn
+}
+
+// cancel acts before the next line is read, for that may be the repeat of the call.
 func (b *bridge) cancel(notification *jsonrpc.Message) {
-	c := b.calls.find(notification.Field("requestId"))
-	if c == nil || !b.calls.settle(c) {
+	id := notification.Field("requestId").Key()
+	c := b.calls.find(id)
+	inFlight := c != nil && b.calls.settle(c)
+	if classify.TimedOut(notification.Field("reason").Text()) && b.repeats.timedOut(id, c) || !inFlight {
 		return
 	}
-	c.cancel(&reconnect.CancelledError{Notification: notification})
-	// Before the next line is read, for that may be the repeat of a call that the host timed out.
-	if c.upstream.AtRisk() {
-		b.guard.watch(c.request)
+	if c.request.Method == jsonrpc.Initialize {
+		b.host.saidInitialized() // it never will
 	}
+	b.repeats.cancelJoined(c, notification)
+	c.withdraw(notification)
+}
+
+// withdraw cancels the call at the server, and guards it if it may have run.
+func (c *call) withdraw(notification *jsonrpc.Message) {
+	c.cancel(&reconnect.CancelledError{Notification: notification})
+	if c.upstream.AtRisk() {
+		c.guard.armOnce(c)
+	}
+}
+
+func cancellation(reason string) *jsonrpc.Message {
+	return jsonrpc.NewNotification(jsonrpc.Cancelled, jsonrpc.Value(nil).With(jsonrpc.Quote(reason), "reason"))
 }

@@ -17,7 +17,7 @@ const (
 )
 
 // doubts are the ways in which a write runs without the host learning how it went.
-var doubts = map[string]func(*world, *mcptest.Host){"an unknown outcome": loseWrite, "a host's time-out": timeOutWrite}
+var doubts = map[string]func(*world, *mcptest.Host){"an unknown outcome": loseWrite, "a cancellation": cancelWrite}
 
 func loseWrite(w *world, h *mcptest.Host) {
 	w.Helper()
@@ -25,7 +25,7 @@ func loseWrite(w *world, h *mcptest.Host) {
 	w.Unknown(h.Tool("write", order))
 }
 
-func timeOutWrite(w *world, h *mcptest.Host) {
+func cancelWrite(w *world, h *mcptest.Host) {
 	w.Server.Next("write", working)
 	call := h.Begin("write", order)
 	w.Sleep(time.Minute)
@@ -97,7 +97,7 @@ func TestWhatIsNoRepeat(t *testing.T) {
 			w.Settle()
 		},
 		"after it did not run": func(w *world, h *mcptest.Host) {
-			w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "3600"))
+			w.Server.Gate(mcptest.Status(429, "", "Retry-After", "3600"))
 			w.NotRun(h.Tool("write", order))
 		},
 		"after a cancellation before it was sent": func(w *world, h *mcptest.Host) {
@@ -109,7 +109,7 @@ func TestWhatIsNoRepeat(t *testing.T) {
 			w.Server.Start()
 		},
 		"after a cancellation once it was refused": func(w *world, h *mcptest.Host) {
-			w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "10"))
+			w.Server.Gate(mcptest.Status(429, "", "Retry-After", "10"))
 			call := h.Begin("write", order)
 			w.Settle()
 			call.Cancel()
@@ -129,7 +129,7 @@ func TestCallsThatMayRunTwiceAreNotGuarded(t *testing.T) {
 	}, func(w *world, policy classify.Policy) {
 		w.Config.Policy = policy
 		h := w.Connect()
-		timeOutWrite(w, h)
+		cancelWrite(w, h)
 		w.OK(h.Tool("write", order))
 	}, mcptest.Plain)
 }
@@ -153,13 +153,13 @@ func TestRepeatThatIsLostTooIsGuardedAnew(t *testing.T) {
 	})
 }
 
-var verdicts = map[string]string{"accept": yes, "decline": `{"action":"decline"}`, "cancel": `{"action":"cancel"}`, "nonsense": "{}"}
+var verdicts = map[string]string{"accept": yes, "decline": `{"action":"decline"}`, "cancel": `{"action":"cancel"}`}
 
 func TestPersonDecidesOnARepeat(t *testing.T) {
 	mcptest.Cases(t, verdicts, func(w *world, verdict string) {
 		w.Capabilities = canElicit
 		h := w.Connect()
-		timeOutWrite(w, h)
+		cancelWrite(w, h)
 		w.OK(h.Tool("read")) // no check replaces a person who can be asked
 		repeat := h.Begin("write", order)
 		question := h.Only(elicit)

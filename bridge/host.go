@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 // maxHeld bounds the bytes that wait for the host to finish its handshake.
@@ -35,10 +34,9 @@ type question struct {
 	stop   func() bool
 }
 
-// Notify implements reconnect.Host.
 func (h *host) Notify(notification *jsonrpc.Message) { h.send(notification, notification.Raw) }
 
-// Ask implements reconnect.Host.
+// Ask passes on a request. The channel yields the response, or nil once ctx has ended.
 func (h *host) Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrpc.Message {
 	q := &question{answer: make(chan *jsonrpc.Message, 1), stop: func() bool { return false }}
 	h.mu.Lock()
@@ -97,7 +95,7 @@ func (h *host) leave() {
 }
 
 func hostLeft() *jsonrpc.Message {
-	return jsonrpc.NewError(reconnect.CodeFailed, "mcp-tether: the host has gone", nil)
+	return jsonrpc.NewError(CodeFailed, "mcp-tether: the host has gone", nil)
 }
 
 func (h *host) send(m *jsonrpc.Message, line jsonrpc.Value) {

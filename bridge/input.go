@@ -12,12 +12,15 @@ import (
 
 // read takes the host's lines until the input ends.
 func (b *bridge) read(in io.Reader) error {
-	chunks, line := &buffer.Chunks{Reader: in}, &buffer.Buffer{Limit: b.sizeLimit}
+	chunks, line := &buffer.Chunks{Reader: in}, &buffer.Buffer{Limit: b.config.MessageLimit()}
 	defer line.Reset()
 	refused := false // the line is too large, and has been answered
 	for {
 		b.out.awaitRoom()
 		chunk, err := chunks.Next()
+		if b.out.isClosed() {
+			return nil
+		}
 		if errors.Is(err, io.EOF) {
 			b.takeLine(line, refused)
 			return nil
@@ -76,19 +79,23 @@ func (b *bridge) take(m *jsonrpc.Message, err error) {
 }
 
 func (b *bridge) queue(notification *jsonrpc.Message) {
-	if !b.calls.admit(&b.untold) {
+	if notification.Method == jsonrpc.CallTool { // it would pass the filter and the guards by
+		b.log.Warn().Msg("a tools/call from the host was dropped: it has no id")
+		return
+	}
+	if b.calls.admit(&b.unsent) != nil {
 		return
 	}
 	select {
-	case b.tell <- b.link.NewCall(notification):
+	case b.notifications <- notification:
 	default:
-		b.untold.Done()
+		b.unsent.Done()
 		b.log.Warn().Msg("a notification from the host was dropped: too many are waiting for the server")
 	}
 }
 
 func (b *bridge) tooLarge() string {
-	return fmt.Sprintf("a message from the host is too large, and was not sent: over the limit of %d bytes (--max-message-size)", b.sizeLimit)
+	return fmt.Sprintf("a message from the host is too large, and was not sent: over the limit of %d bytes (--max-message-size)", b.config.MessageLimit())
 }
 
 // refuseLarge fails the one call that a line over the limit belongs to. Until the line has ended,

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
@@ -22,6 +23,7 @@ const (
 type output struct {
 	broken  func()
 	waiting atomic.Int64
+	closed  atomic.Bool
 
 	mu      sync.Mutex
 	writer  *bufio.Writer
@@ -34,6 +36,10 @@ func newOutput(out io.Writer, broken func()) *output {
 	return o
 }
 
+// close drops all later messages: the stream is its owner's again.
+func (o *output) close()         { o.closed.Store(true) }
+func (o *output) isClosed() bool { return o.closed.Load() }
+
 // answer writes a response under the host's own id, or under null.
 func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) {
 	if id == nil {
@@ -44,9 +50,15 @@ func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) {
 
 // write sends the pieces of one message as one line.
 func (o *output) write(pieces ...[]byte) {
+	if o.isClosed() {
+		return
+	}
 	o.waiting.Add(1)
 	o.mu.Lock()
 	for _, piece := range pieces {
+		if !utf8.Valid(piece) { // hosts decode the whole stream, and some give up on it
+			piece = bytes.ToValidUTF8(piece, []byte("\ufffd"))
+		}
 		writeUnbroken(o.writer, piece)
 	}
 	_ = o.writer.WriteByte('\n') // errors stick, so Flush speaks for all

@@ -57,10 +57,12 @@ var endings = map[string]ending{
 func TestUnfinishedCallsAreAnswered(t *testing.T) {
 	mcptest.Cases(t, endings, func(w *world, e ending) {
 		h := w.Connect()
-		w.Server.Always("upsert", mcptest.Status(429, "", "Retry-After", "30"))
+		w.Server.Gate(mcptest.Status(429, "", "Retry-After", "30"))
+		refused := h.Begin("upsert")
+		w.Settle()
 		w.Server.Always("tools/call", working)
 		w.Server.Always("DELETE", (*request).Hang)
-		read, write, refused := h.Begin("read"), h.Begin("write"), h.Begin("upsert")
+		read, write := h.Begin("read"), h.Begin("write")
 		w.Settle()
 		e.cause(h)
 		w.Between("the shutdown", h.Wait(), e.least, e.most)

@@ -1,6 +1,7 @@
-// Package classify is the replay policy, as pure functions: what kind of request this is (Kind),
-// how far an attempt got (Judge), and what happens next (Next). It does no I/O and keeps no state.
-// Where evidence is missing, the answer is the one that cannot run a write twice.
+// Package classify is the whole policy, as pure functions with no clock and no I/O: what kind of
+// request this is (Policy.Kind), what a response is a sign of (SignOf), what a call does next
+// (State.Step), which protocol to speak (ChooseProtocol), and which calls to hold after a session
+// was lost (Policy.Holds). Where evidence is missing, the answer is the one that cannot run a write twice.
 package classify
 
 // Kind says whether a request may run twice.
@@ -23,7 +24,8 @@ type Policy struct {
 	NeverReplay      Patterns
 	IdempotencyKeys  []IdempotencyKey
 	ReplayIdempotent bool // trust idempotentHint
-	StrictWrites     bool // do not assume that servers refuse before they act
+	StrictWrites     bool // accept no proof but that a write never left
+	SessionState     SessionState
 }
 
 // An IdempotencyKey names the argument by which a server recognizes a repeated call of a tool.
@@ -38,7 +40,11 @@ type Request struct {
 }
 
 // Hints are a tool's annotations, as the live server lists them.
-type Hints struct{ ReadOnly, Idempotent, Destructive bool }
+type Hints struct {
+	ReadOnly, Idempotent bool
+	Destructive          bool // destructiveHint is true
+	Additive             bool // destructiveHint is false, not just absent
+}
 
 // Kind classifies a request, and says why. A tool's name is never evidence.
 func (p Policy) Kind(r Request, hints Hints) (kind Kind, reason string) {
@@ -61,6 +67,25 @@ func (p Policy) Kind(r Request, hints Hints) (kind Kind, reason string) {
 		return Keyed, "idempotentHint and --replay-idempotent"
 	}
 	return Write, "not marked read-only"
+}
+
+// Classify is Kind for State.Step. Listed says whether the hints come from a list at all.
+func (p Policy) Classify(r Request, hints Hints, listed bool) Class {
+	kind, _ := p.Kind(r, hints)
+	without, _ := p.Kind(r, Hints{})
+	if !listed {
+		best, _ := p.Kind(r, Hints{ReadOnly: true})
+		return Class{Kind: kind, Hinted: without == Write && best != Write}
+	}
+	return Class{Kind: kind, Hinted: without == Write && kind != Write}
+}
+
+// A Class is the kind of a call, by what is known when it is sent.
+type Class struct {
+	Kind Kind
+	// Hinted means that only annotations, which a deploy can change, make the call safe to replay;
+	// or, of a Write, that its tool's annotations are not known yet.
+	Hinted bool
 }
 
 // KeyArgument returns the name of the tool's idempotency key, or "".

@@ -1,134 +1,106 @@
 package reconnect
 
 import (
-	"cmp"
+	"context"
 	"sync/atomic"
-	"time"
 
-	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-// A Call is one message on its way to the server, through any number of attempts.
-// The zero value is one of the bridge's own harmless requests; with no message it only connects.
+// Waiter says who waits for a call, and so how long it may take and whether a browser may open.
+type Waiter int
+
+// The waiters.
+const (
+	ForHost       Waiter = iota // up to RetryFor after a failure
+	ForNobody                   // the same, and no person is asked to sign in
+	ForBackground               // for ever, and no person is asked
+	ForTerminal                 // like ForHost, but a sign-in has only its own limit
+)
+
+// A Call is one request on its way to the server, through any number of attempts and rounds.
+// The zero value is one of the bridge's own, all of which are harmless.
 type Call struct {
-	message    *Message
-	httpMethod string // if not POST
-	revision   string // that a modern host's request names
-	began      int64  // in the link's sequence
-	facts      classify.Request
-	record     *journal.Call // set for the host's calls
+	Waiter Waiter
+	// Record is set for a host's request, which is then classified and journalled. The caller finishes the record.
+	Record *journal.Call
+	Hooks  Hooks
 
-	pinned     *session // the message makes sense in this session only
-	unattended bool     // nobody is waiting, so no browser may open
-	background bool     // it waits for the server for ever
-	stream     *stream  // it is reopened for ever
-	isControl  bool     // it is there to show whether the session lives
-
-	patience patience
-	attempts
-	atRisk atomic.Bool
+	atRisk, lastAttempt atomic.Bool
 }
 
-// attempts is what the attempts so far have shown.
-type attempts struct {
-	kind       classify.Kind // by what was known when it was sent
-	unlisted   bool          // a write only for want of a tool list
-	mayHaveRun bool
-	unheardOf  bool     // an attempt was lost without even an error for it
-	lostAt     int64    // in the link's sequence
-	vouchedOn  *session // whose fresh list has said since that it is no write
-	listedOn   *session // whose list has been fetched for it
-	fallback   *ending  // the server's word, should it prove to be a write
-	problem    transport.Problem
-
-	upstreamID  int64
-	sentOn      *session
-	lastEventID string // set while its stream is to be resumed
-	retry       time.Duration
-	reopened    bool
-
-	remedies                           []auth.Remedy
-	replays, stumbles, switches, lists int
+// Hooks let the host's side act on what is known only when an attempt is made.
+type Hooks interface {
+	// BeforeSend returns the message to send in this session. While the call cannot have run
+	// (first), it may return an answer instead.
+	BeforeSend(ctx context.Context, s session.Session, m *jsonrpc.Message, first bool) (send, answer *jsonrpc.Message)
+	// Sending is called just before an attempt leaves.
+	Sending(s session.Session, kind classify.Kind, replay bool)
 }
 
-// NewCall prepares a host's request or notification, which it keeps. Calls must be prepared in the
-// order of their arrival, since the first says who the host is.
-func (l *Link) NewCall(message *Message) *Call {
-	c := &Call{revision: era.RevisionOf(message), began: l.sequence.Add(1)}
-	l.setMessage(c, message)
-	c.record = &journal.Call{Method: message.Method, Tool: c.facts.Tool, HostID: message.ID, Serial: c.began}
-	if c.isToolCall() {
-		c.record.Arguments = message.Field("arguments")
-	}
-	if c.facts.HasKey {
-		key := l.idempotencyKey(c)
-		c.record.Key = cmp.Or(key.Text(), string(key))
-	}
-	if message.IsRequest() {
-		l.greet(message)
-	}
-	return c
-}
-
-func (l *Link) setMessage(c *Call, message *Message) {
-	c.message, c.attempts, c.patience = message, attempts{}, patience{}
-	c.facts = classify.Request{Method: message.Method, HasState: message.Field("requestState").IsSet()}
-	if c.isToolCall() {
-		c.facts.Tool = message.Field("name").Text()
-		key := l.idempotencyKey(c)
-		c.facts.HasKey = key.IsSet() && !key.Is("")
-	}
-}
-
-func (l *Link) idempotencyKey(c *Call) jsonrpc.Value {
-	if argument := l.config.Policy.KeyArgument(c.facts.Tool); argument != "" {
-		return c.message.Field("arguments").Get(argument)
-	}
-	return nil
-}
-
-// AtRisk reports whether the call is a write that may have reached the server. If it is read after
-// the call's context has been cancelled, false means that the write has not run and never will.
+// AtRisk reports whether the call is a write that may have reached the server. If it is read after the
+// call's context has been cancelled or after StopWriting, false means that the write has not run and never will.
 func (c *Call) AtRisk() bool { return c.atRisk.Load() }
 
-func (c *Call) onlyConnects() bool { return c.message == nil && c.httpMethod == "" && c.stream == nil }
+// StopWriting lets an attempt in flight go on, and no new attempt of a write start.
+func (c *Call) StopWriting() { c.lastAttempt.Store(true) }
 
-func (c *Call) isToolCall() bool { return c.facts.Method == jsonrpc.CallTool }
-
-// kindOf classifies the call by these hints. The bridge's own messages are all harmless.
-func (l *Link) kindOf(c *Call, hints classify.Hints) classify.Kind {
-	if c.record == nil {
-		return classify.Read
+// EndRound notes that the server has answered a write with questions, and so has not run it yet.
+func (l *Link) EndRound(c *Call) {
+	if c.atRisk.Swap(false) {
+		l.Journal.Unsent(c.Record)
 	}
-	kind, _ := l.config.Policy.Kind(c.facts, hints)
-	return kind
 }
 
-// isWriteButForHints reports whether nothing but the server's annotations can make the call safe to replay.
-func (l *Link) isWriteButForHints(c *Call) bool {
-	return l.kindOf(c, classify.Hints{}) == classify.Write
+// Rejoin notes that the call waits for work that an earlier one has started.
+func (c *Call) Rejoin(kind classify.Kind) { c.atRisk.Store(kind == classify.Write) }
+
+// A CancelledError is the cause with which a host withdraws a call.
+type CancelledError struct {
+	Notification *jsonrpc.Message // the host's notifications/cancelled
 }
 
-// hopedKind is the kind that the call has at best, once a fresh list has been seen.
-func (c *Call) hopedKind() classify.Kind {
-	if c.unlisted {
-		return classify.Read
+func (*CancelledError) Error() string { return "the host cancelled the call" }
+
+// A Result is how a call came out. It must be closed.
+type Result struct {
+	End  classify.Action
+	Kind classify.Kind
+	// Answer is the server's, or one made in its place. It is valid until Close. Without one, Problem says why.
+	Answer  *jsonrpc.Message
+	Problem transport.Problem
+	// Session and Exchange are those of the last attempt, if there was one.
+	Session  session.Session
+	Exchange *transport.Exchange
+	// Late, if set, goes on resuming a write whose outcome is unknown, for as long as ctx allows.
+	Late func(ctx context.Context) Result
+}
+
+// Close frees the answer and the connection.
+func (r Result) Close() {
+	if r.Exchange != nil {
+		r.Exchange.Close()
 	}
-	return c.kind
 }
 
-// name is safe to log: it is the host's own word for the call, without its payload.
-func (c *Call) name() string {
-	switch {
-	case c.isToolCall():
-		return string(jsonrpc.Quote(c.facts.Tool))
-	case c.message != nil:
-		return cmp.Or(c.message.Method, "a response")
+// Detach closes the result, and returns one that needs no closing.
+func (r Result) Detach() Result {
+	if x := r.Exchange; x != nil {
+		own := r.Answer != nil && r.Answer != x.Answer
+		if own {
+			r.Answer = r.Answer.Clone()
+		}
+		borrowed := r.Answer != nil && !own
+		if r.Exchange = x.Detach(); borrowed {
+			r.Answer = r.Exchange.Answer
+		}
 	}
-	return cmp.Or(c.httpMethod, jsonrpc.Initialize)
+	return r
 }
+
+// Succeeded reports whether the answer is a result.
+func (r Result) Succeeded() bool { return r.Answer != nil && r.Answer.Error == nil }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const (
@@ -15,16 +17,19 @@ const (
 
 var errSlept = errors.New("the computer slept")
 
-// A clock notices sleep, after which no connection can be trusted and no timer knows it.
+// A clock notices sleep and suspension, after which no connection can be trusted and no timer knows it.
 type clock struct {
-	mu       sync.Mutex
-	lastSeen time.Time // on the wall clock: the monotonic one stops during sleep
+	onWaking func(gap time.Duration)
+
+	mu       sync.Mutex // guards the rest
+	lastSeen time.Time
+	total    time.Duration // awake until then
 	awake    context.Context
 	slept    context.CancelCauseFunc
 }
 
-func (c *clock) start() {
-	c.lastSeen = time.Now().Round(0)
+func (c *clock) start(onWaking func(time.Duration)) {
+	c.onWaking, c.lastSeen = onWaking, time.Now()
 	c.awake, c.slept = context.WithCancelCause(context.Background())
 }
 
@@ -35,30 +40,36 @@ func (c *clock) untilSleep() context.Context {
 	return c.awake
 }
 
-func (l *Link) watchClock() {
-	for sleep(l.ctx, tickEvery, nil) {
-		l.checkClock(time.Now())
+func (c *clock) watch(ctx context.Context) {
+	for wait.Sleep(ctx, tickEvery) {
+		c.check()
 	}
 }
 
-// checkClock also runs before each call, which may come sooner after waking than the next tick.
-func (l *Link) checkClock(now time.Time) {
-	c := &l.clock
+// check also runs before each call, which may come sooner after waking than the next tick.
+func (c *clock) check() { c.awakeFor() }
+
+func (c *clock) awakeFor() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	gap := now.Round(0).Sub(c.lastSeen)
-	if c.lastSeen = now.Round(0); gap < sleptAfter {
-		return
+	now := time.Now()
+	gap := now.Round(0).Sub(c.lastSeen.Round(0)) // on the wall clock: the monotonic one may stop during sleep
+	c.total += min(now.Sub(c.lastSeen), 2*tickEvery)
+	if c.lastSeen = now; gap >= sleptAfter {
+		c.onWaking(gap)
+		c.slept(errSlept)
+		c.awake, c.slept = context.WithCancelCause(context.Background())
 	}
+	return c.total
+}
+
+// slept makes calls wait for a probe on a new connection.
+func (l *Link) slept(gap time.Duration) {
 	l.client.DropConnections()
-	l.mu.Lock()
-	l.health.sick = true
-	l.mu.Unlock()
-	if l.hasSession() { // an idle HTTP+SSE stream has no other way to be found dead
-		l.spawn(func() { l.send(l.ctx, &Call{unattended: true}) })
+	if s := l.current(); s != nil {
+		l.suspect(s, byPing)
+		l.ConnectSoon() // an idle HTTP+SSE stream has no other way to be found dead
 	}
-	c.slept(errSlept)
-	c.awake, c.slept = context.WithCancelCause(context.Background())
-	l.journal.Slept()
+	l.Go(func(context.Context) { l.Journal.Slept() })
 	l.log.Info().Msgf("the clock jumped by %s: checking the connection", gap.Round(time.Second))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 	"github.com/mcp-tether/mcp-tether/reconnect"
@@ -17,17 +18,32 @@ type laptop struct {
 	link *reconnect.Link
 }
 
+type deafHost struct{ reconnect.Host }
+
+func (deafHost) MayHaveMissed()           {}
+func (deafHost) Connected(*session.Terms) {}
+
 func openLaptop(w *world) laptop {
-	l := laptop{w, reconnect.New(w.Config, reconnect.AbsentHost{})}
+	l := laptop{w, reconnect.New(w.Config, deafHost{})}
 	w.Cleanup(func() { l.link.Close(context.Background()) })
-	l.await(l.begin("tools/list", "{}"), time.Second)
+	l.await(l.begin("ping", "{}"), time.Second)
+	_, _, err := l.link.Tool(w.Context(), "read", 0)
+	rig.Check(w, err)
 	w.Settle()
 	return l
 }
 
 func (l laptop) begin(method, params string) <-chan string {
-	call, answer := l.link.NewCall(jsonrpc.NewRequest(method, jsonrpc.Value(params))), make(chan string, 1)
-	go l.link.Relay(l.Context(), call, func(m *reconnect.Message, _ bool) { answer <- string(m.Raw) })
+	request, answer := jsonrpc.NewRequest(method, jsonrpc.Value(params)), make(chan string, 1)
+	l.link.Greet(jsonrpc.NewRequest("tools/list", nil))
+	go func() {
+		result := l.link.Relay(l.Context(), &reconnect.Call{Record: l.link.NewRecord(request)}, request).Detach()
+		if result.Answer == nil {
+			answer <- result.Problem.String()
+		} else {
+			answer <- string(result.Answer.Raw)
+		}
+	}()
 	return answer
 }
 

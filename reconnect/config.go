@@ -2,7 +2,6 @@ package reconnect
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"net/url"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
-	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
@@ -34,6 +32,7 @@ type Config struct {
 
 	Transports Transports
 	LegacyOnly bool // never try 2026-07-28
+	NoListen   bool // open no stream of notifications
 
 	Policy classify.Policy
 	// RetryFor is how long a call waits for the server after a failure.
@@ -43,6 +42,11 @@ type Config struct {
 	// BodyTimeout, if set, is the longest silence within a response.
 	BodyTimeout    time.Duration
 	MaxMessageSize int
+
+	// AnswerWithin, if set, is when a tool call that still runs is answered so. The same call again collects it.
+	AnswerWithin time.Duration
+	RepeatGuard  RepeatGuard
+	ReadBacks    []ReadBack
 
 	// A tool that these hide cannot be called either.
 	IgnoreTools   classify.Patterns
@@ -69,15 +73,21 @@ const (
 	SSEOnly   Transports = "sse-only"
 )
 
-// A Message is one JSON-RPC message, held as its bytes.
-type Message = jsonrpc.Message
+// RepeatGuard says what meets the repeat of a write that may have run. The default is GuardAsk.
+type RepeatGuard string
 
-// A Host takes what the server sends of its own accord. Its methods are called concurrently,
-// may block to slow the server down, and must not keep the message.
-type Host interface {
-	Notify(notification *Message)
-	// Ask passes on a request. The channel yields the response, or nil once ctx has ended.
-	Ask(ctx context.Context, request *Message) <-chan *Message
+// The values of --repeat-guard.
+const (
+	GuardAsk  RepeatGuard = "ask" // the person, or hold where the host cannot
+	GuardHold RepeatGuard = "hold"
+	GuardOff  RepeatGuard = "off" // and take a host's time-out for a cancellation
+)
+
+// A ReadBack names the read that shows what became of a write whose outcome is unknown.
+type ReadBack struct {
+	Tool     string // a pattern
+	Reader   string
+	Argument string // of the write, which the reader is called with
 }
 
 func (c Config) withDefaults() Config {
@@ -96,6 +106,20 @@ func (c Config) withDefaults() Config {
 
 // MessageLimit returns the size of the largest message that is relayed, in either direction.
 func (c Config) MessageLimit() int { return cmp.Or(c.MaxMessageSize, DefaultMaxMessageSize) }
+
+func (c Config) protocols() []classify.Protocol {
+	var allowed []classify.Protocol
+	if c.Transports != SSEOnly && !c.LegacyOnly {
+		allowed = append(allowed, classify.Modern)
+	}
+	if c.Transports != SSEOnly {
+		allowed = append(allowed, classify.Streamable)
+	}
+	if c.Transports != HTTPOnly {
+		allowed = append(allowed, classify.OldSSE)
+	}
+	return allowed
+}
 
 func (c Config) client() *transport.Client {
 	return transport.NewClient(transport.Options{

@@ -1,6 +1,7 @@
 package reconnect_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -60,7 +61,7 @@ func TestRejectedCredentialsAreRenewedOncePerRequest(t *testing.T) {
 	mcptest.Cases(t, map[string]int{"401": 401, "403": 403}, func(w *world, status int) {
 		w.RequireToken()
 		h := w.Connect()
-		stop := w.Server.Always("write", mcptest.Status(status, "", "WWW-Authenticate", "Bearer"))
+		stop := w.Server.Always("*", mcptest.Status(status, "", "WWW-Authenticate", "Bearer"))
 		answer := w.NotRun(w.Fails(h.Tool("write"), fmt.Sprint(status)))
 		w.About("the wait", answer.Took, 0)
 		w.Seen("write", 2)
@@ -129,4 +130,11 @@ func TestSlowSignInOutlivesTheCallThatBeganIt(t *testing.T) {
 		w.Ran("write", 0)
 		w.OK(h.Tool("write"))
 	})
+}
+
+// everRenewing has new credentials for every rejection.
+type everRenewing struct{ auth.Chain }
+
+func (everRenewing) Refresh(context.Context, auth.Rejection) (auth.Remedy, error) {
+	return "renewed", nil
 }

@@ -8,6 +8,3 @@ func (l *Link) Oversleep(gap time.Duration) {
 	defer l.clock.mu.Unlock()
 	l.clock.lastSeen = l.clock.lastSeen.Add(-gap)
 }
-
-// AbsentHost is a host that takes nothing.
-type AbsentHost = absentHost

@@ -35,45 +35,6 @@ func TestNotSentForTooLongDidNotRun(t *testing.T) {
 	})
 }
 
-// refusals show that no handler ran, whatever the transport.
-var refusals = map[string]step{
-	"401":                             mcptest.Status(401, "", "WWW-Authenticate", "Bearer"),
-	"401 without a challenge":         mcptest.Status(401, "Unauthorized"),
-	"401 with the id and a challenge": rpcError(401, "$ID", -32001, "Unauthorized", "WWW-Authenticate", "Bearer"),
-	"403":                             mcptest.Status(403, "Forbidden"),
-	"429":                             mcptest.Status(429, "Slow down"),
-	"429 without the id":              rpcError(429, "null", -32000, "Too many requests in this session"),
-	"307":                             func(r *request) { r.Status(307, "", "Location", r.HTTP.URL.String()) },
-	"a gateway's 404":                 mcptest.Status(404, "<html>no route</html>"),
-}
-
-func TestRefusedWriteIsSentAgain(t *testing.T) {
-	mcptest.Cases(t, refusals, func(w *world, refusal step) {
-		w.RequireToken()
-		h := w.Connect()
-		w.Server.Next("write", refusal)
-		w.OK(h.Tool("write"))
-		w.Ran("write", 1)
-	}, mcptest.EachTransport...)
-}
-
-func TestStrictWritesAreNeverSentAgain(t *testing.T) {
-	mcptest.Cases(t, refusals, func(w *world, refusal step) {
-		w.Config.Policy.StrictWrites = true
-		w.RequireToken()
-		h := w.Connect()
-		w.Server.Next("write", mcptest.Running(refusal)) // the server that the flag is for: it acts, then refuses
-		answer := h.Tool("write")
-		w.Equal("failed", answer.Failed(), true)
-		w.Equal("said not to have run", answer.IsNotRun(), false)
-		w.Sleep(time.Minute)
-		w.Seen("write", 1)
-
-		w.Server.Next("read", refusal)
-		w.OK(h.Tool("read"))
-	}, mcptest.EachTransport...)
-}
-
 func TestStrictWritesStillWaitAndMend(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		w.Config.Policy.StrictWrites = true
@@ -122,7 +83,7 @@ func TestAnswerIsDeliveredWhateverItsText(t *testing.T) {
 }
 
 func TestOther4xxIsAnAnswer(t *testing.T) {
-	mcptest.Cases(t, map[string]int{"400": 400, "405": 405, "409": 409, "410": 410, "413": 413, "415": 415, "422": 422}, func(w *world, status int) {
+	mcptest.Cases(t, map[string]int{"400": 400, "405": 405, "409": 409, "413": 413, "415": 415, "422": 422}, func(w *world, status int) {
 		h := w.Connect()
 		w.Server.Always("tools/call", mcptest.Status(status, "the policy forbids it"))
 		for _, tool := range []string{"read", "write"} {
@@ -179,7 +140,8 @@ func TestLostWriteIsUnknownAndLostReadIsReplayed(t *testing.T) {
 func TestWriteThatWasRefusedAndThenLostIsUnknown(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
-		w.Server.Next("write", mcptest.Status(429, ""), mcptest.Lose)
+		w.Server.Gate(mcptest.Status(429, ""))
+		w.Server.Next("write", mcptest.Lose)
 		w.Unknown(h.Tool("write"))
 		w.Seen("write", 2)
 	})

@@ -3,80 +3,159 @@ package reconnect
 import (
 	"context"
 	"errors"
-	"net/http"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // discoverTimeout ends the wait for a legacy server that ignores methods it does not know.
 const discoverTimeout = 3 * time.Second
 
-// open does the dialect's handshake, and returns its decisive exchange.
-func (l *Link) open(s *session, known dialect) (x *transport.Exchange, opened bool) {
-	limit := l.stepTimeout()
-	if s.isModern() && known != modern {
+// LegacyServer says why a modern host cannot be served in a session.
+func LegacyServer(terms *session.Terms) error {
+	return fmt.Errorf("it speaks protocol revision %s, not %s, so the host must begin with initialize", terms.Revision, era.Modern)
+}
+
+// handshake opens a session as a fresh bridge would, in the first protocol that the server speaks.
+func (l *Link) handshake(ctx context.Context, hello *era.Hello) (session.Session, *connectError) {
+	l.mu.Lock()
+	preferences := classify.Preferences{
+		Allowed: l.config.protocols(), SSEFirst: l.config.Transports == SSEFirst, Known: l.protocol, ModernHost: hello.IsModern(),
+	}
+	first := l.health.failures == 0 && !l.health.connected
+	l.mu.Unlock()
+	route := l.client.NewRoute()
+	if first && hello.IsModern() && preferences.Known == classify.Modern && slices.Contains(preferences.Allowed, classify.Modern) {
+		return l.Dialer.New(l.ctx, session.Terms{Protocol: classify.Modern, Hello: hello}, route), nil
+	}
+
+	var tried []classify.Handshake
+	sessions, exchanges := map[classify.Protocol]session.Session{}, map[classify.Protocol]*transport.Exchange{}
+	choice := classify.ChooseProtocol(preferences, nil)
+	for ; choice.Try != ""; choice = classify.ChooseProtocol(preferences, tried) {
+		s := l.Dialer.New(l.ctx, session.Terms{Protocol: choice.Try, Hello: hello}, route)
+		x, handshake := l.open(ctx, s, preferences.Known)
+		if tried, sessions[choice.Try], exchanges[choice.Try] = append(tried, handshake), s, x; !handshake.Opened {
+			s.End()
+		}
+	}
+	s := sessions[choice.Use]
+	for _, other := range sessions {
+		if other != s {
+			other.End()
+		}
+	}
+	if s == nil {
+		return nil, l.handshakeFailed(exchanges[choice.Blame], tried[len(tried)-1], choice.Final)
+	}
+	l.rememberProtocol(choice.Use, choice.Settled)
+	if hello.IsModern() && !s.Terms().IsModern() { // it was opened only to learn the revision
+		l.deleteSession(s)
+		return nil, newConnectError(l.client.Failure(LegacyServer(s.Terms())), true)
+	}
+	return s, nil
+}
+
+func (l *Link) open(ctx context.Context, s session.Session, known classify.Protocol) (*transport.Exchange, classify.Handshake) {
+	limit, protocol := l.stepTimeout(), s.Terms().Protocol
+	if protocol == classify.Modern && known != classify.Modern {
 		limit = discoverTimeout
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	switch s.dialect {
-	case modern:
-		x = l.once(ctx, s, s.harmless(""))
-		if !x.Sent && ctx.Err() != nil { // a slow connection is no sign of a legacy server, and no failure yet
-			x.Sent = true
-		}
-		if opened = x.Answer != nil && x.Answer.Error == nil && era.OfferOf(x.Answer).Modern; opened {
-			s.result = era.InitializeResult(x.Answer.Result, s.hello.Revision)
-		}
-		return x, opened
-	case oldSSE:
-		defer context.AfterFunc(ctx, func() {
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				s.end()
-			}
-		})()
-		if s.channel, x = l.client.OpenChannel(s.ctx); s.channel == nil {
-			return x, false
-		}
-		l.workers.Go(func() { l.readChannel(s) })
-	case streamable:
+	defer context.AfterFunc(s.Context(), cancel)()
+	x, opened := s.Open(ctx)
+	offer := era.OfferOf(x.Rejection)
+	if opened {
+		offer = era.OfferOf(x.Answer)
 	}
-	return l.initialize(ctx, s)
+	return x, classify.Handshake{
+		Attempt: x.Attempt, Protocol: protocol, Opened: opened, OffersModern: offer.Modern, OffersLegacy: offer.Legacy,
+		OtherTransport: errors.Is(x.Err, transport.ErrNoEndpoint) || errors.Is(x.Err, transport.ErrOldTransport),
+		BrokenOff:      x.Err != nil, Lasting: !opened && x.Problem().Lasting,
+	}
 }
 
-func (l *Link) initialize(ctx context.Context, s *session) (x *transport.Exchange, opened bool) {
-	if x = l.once(ctx, s, jsonrpc.NewRequest(jsonrpc.Initialize, s.hello.Params)); x.Answer == nil || x.Answer.Error != nil {
-		return x, false
+func (l *Link) handshakeFailed(x *transport.Exchange, last classify.Handshake, final bool) *connectError {
+	l.mu.Lock()
+	l.health.failedHandshakes++
+	l.mu.Unlock()
+	failure := newConnectError(x, final)
+	if last.OffersModern && !final && failure.cause != classify.Credentials {
+		failure.cause = classify.Era
+		l.rememberProtocol(classify.Modern, false)
 	}
-	s.result, s.revision = x.Answer.Result, text.Sanitize(x.Answer.Field("protocolVersion").Text())
-	s.setHeader(transport.VersionHeader, s.revision)
-	// Nothing may overtake this, so the session is not shared until the server has taken it.
-	// A server that merely dislikes the notification still has a session worth trying.
-	confirmed := l.once(ctx, s, jsonrpc.NewNotification(jsonrpc.Initialized, nil))
-	if classify.Judge(confirmed.Attempt, classify.Attempt{}).Fate != classify.Answered {
-		if confirmed.Status == http.StatusNotFound {
-			return l.client.Failure(ErrSessionNotKept), false
-		}
-		return confirmed, false
-	}
-	if s.born.Store(new(time.Now())); s.dialect == streamable {
-		l.mu.Lock()
-		replacement := l.health.connected
-		l.mu.Unlock()
-		s.giveStreamHeadStart(replacement, min(x.Age, confirmed.Age))
-	}
-	return x, true
+	return failure
 }
 
-func (l *Link) readChannel(s *session) {
-	s.channel.Run(func(m *Message) { l.inbound(s, nil, m) })
-	if !s.isGone() {
-		l.noteBreak(s.channel.Wait(), true)
-		l.lose(s, l.origin+" closed its event stream")
+// eraChanged makes the next handshake begin with 2026-07-28, unless that is what was refused.
+func (l *Link) eraChanged(x *transport.Exchange) {
+	if era.OfferOf(x.Rejection).Modern || !x.Modern {
+		l.rememberProtocol(classify.Modern, false)
+	}
+}
+
+// rememberProtocol saves later handshakes, and if settled later processes, the search.
+func (l *Link) rememberProtocol(protocol classify.Protocol, settled bool) {
+	l.mu.Lock()
+	l.protocol = protocol
+	l.mu.Unlock()
+	// What a flag has forced says nothing about the server.
+	if settled && l.config.Transports != SSEFirst && l.config.Transports != SSEOnly {
+		l.Go(func(context.Context) { l.Memory.KeepProtocol(protocol) })
+	}
+}
+
+// Discover passes on a host's server/discover while there is no session. Hosts probe from throw-away
+// processes, so it opens no browser and waits for no server. It returns nil unless the answer is a modern one.
+func (l *Link) Discover(ctx context.Context, request *jsonrpc.Message) *jsonrpc.Message {
+	if !slices.Contains(l.config.protocols(), classify.Modern) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	terms, route, budget := session.Terms{Protocol: classify.Modern, Hello: era.HelloOf(request)}, l.client.NewRoute(), l.newBudget(ForNobody)
+	s := l.Dialer.New(l.ctx, terms, route)
+	defer s.End()
+	ask := func() *transport.Exchange {
+		return s.Send(ctx, session.Request{Message: request, ID: l.Dialer.NextID(), Replayable: true}).Detach()
+	}
+	x := ask()
+	if budget.spend(); classify.SignOf(x.Attempt).Cause == classify.Credentials && l.refresh(ctx, x, &budget, new([]auth.Remedy)) == nil {
+		x = ask()
+	}
+	offer := era.OfferOf(x.Answer)
+	if !offer.Modern {
+		return nil
+	}
+	if !offer.Legacy {
+		l.rememberProtocol(classify.Modern, true)
+	}
+	if !x.RPCError && terms.Hello.IsModern() {
+		terms.Result = era.InitializeResult(x.Answer.Result, era.LatestLegacy)
+		l.adoptFirst(l.Dialer.New(l.ctx, terms, route))
+	}
+	return x.Answer
+}
+
+// adoptFirst takes a session for a host that has not said who it is in any other way.
+func (l *Link) adoptFirst(s session.Session) {
+	l.mu.Lock()
+	adopted := l.hello == nil
+	if adopted {
+		l.hello, l.session, l.health.connected = s.Terms().Hello, s, true
+	}
+	l.mu.Unlock()
+	if adopted {
+		l.announce(s.Terms())
+	} else {
+		s.End()
 	}
 }

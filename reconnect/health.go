@@ -2,57 +2,75 @@ package reconnect
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
-	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
+)
+
+// A doubt says what must be answered before calls go on: a write is not risked on a sick link.
+type doubt int
+
+const (
+	noDoubt doubt = iota
+	byPing        // after a loss
+	byList        // after a refusal, which a ping may escape
 )
 
 // health is what is known of the link. It is guarded by the link's mutex.
 type health struct {
-	connected bool    // there has been a session
-	sick      bool    // something failed since the last probe began
-	repair    *repair // under way
-	setback   *report // of the last repair, if it failed
-	failures  int     // repairs in a row
-	notBefore time.Time
-	outage    pace          // between repairs that fail
-	churn     pace          // between sessions that are rejected at once
-	recovered chan struct{} // closed when a repair succeeds
+	connected        bool // there has been a session
+	doubt            doubt
+	repair           *repair       // under way
+	failure          *connectError // of the last repair, if it failed
+	failures         int           // repairs in a row
+	failedHandshakes int           // ever
+	notBefore        time.Time
+	outage           wait.Backoff  // between repairs that fail
+	churn            wait.Backoff  // between sessions that are rejected at once
+	recovered        chan struct{} // closed when a repair succeeds
 }
 
 // A repair is one try, shared by all waiting calls, to get a session that answers.
-// It mends nothing: each waiter takes a setback to the retry loop as its own.
 type repair struct {
 	done    chan struct{}
-	setback *report
+	failure *connectError
 }
 
-func newHealth() health { return health{recovered: make(chan struct{})} }
-
-func (h *health) sessionLost(hadWorked bool) {
-	if hadWorked {
-		h.churn.reset()
-	}
-	if due := time.Now().Add(h.churn.next()); due.After(h.notBefore) {
+func (h *health) pause(duration time.Duration) {
+	if due := time.Now().Add(duration); due.After(h.notBefore) {
 		h.notBefore = due
 	}
 }
 
-// suspect makes calls wait until a probe has been answered: a write is not risked on a sick link.
-func (l *Link) suspect(s *session) {
+func (l *Link) suspect(s session.Session, doubt doubt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.health.sick = l.health.sick || l.session == s
+	if l.session == s {
+		l.health.doubt = max(l.health.doubt, doubt)
+	}
 }
 
-// lastSetback is not nil while the link is known to be down.
-func (l *Link) lastSetback() *report {
+// lose gives up a session that the server no longer knows. Calls in flight on it go on.
+func (l *Link) lose(s session.Session, why string) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.health.setback
+	current := l.session == s
+	if current {
+		if l.session = nil; s.HasWorked() {
+			l.health.churn.Reset()
+		}
+		l.health.pause(l.health.churn.Next())
+	}
+	s.End()
+	l.mu.Unlock()
+	if current {
+		l.Catalog.Invalidate()
+		l.Journal.SessionLost()
+		l.log.Info().Msgf("the session is gone: %s", why)
+		l.ConnectSoon()
+	}
 }
 
 func (l *Link) recovered() <-chan struct{} {
@@ -61,134 +79,112 @@ func (l *Link) recovered() <-chan struct{} {
 	return l.health.recovered
 }
 
-// ready returns a session that is believed to work, or why there is none.
-func (l *Link) ready(ctx context.Context, c *Call) (*session, *report) {
-	for {
-		l.mu.Lock()
-		h, s := &l.health, l.session
-		switch {
-		case l.closed:
-			l.mu.Unlock()
-			return nil, l.setback(l.client.Failure(ErrClosed), true)
-		case h.repair == nil && s != nil && !h.sick:
-			l.mu.Unlock()
-			return s, nil
-		case h.repair == nil:
-			repair := &repair{done: make(chan struct{})}
-			h.repair = repair
-			l.workers.Go(func() { l.repair(repair) })
-		}
-		repair, last := h.repair, h.setback
-		l.mu.Unlock()
-
-		select {
-		case <-repair.done:
-			if repair.setback == nil {
-				continue
-			}
-			last = repair.setback
-		case <-c.patience.expiry():
-		case <-ctx.Done():
-		}
-		if last == nil {
-			last = l.setback(l.client.Failure(errNoAnswerYet), false)
-		}
-		own := *last // each waiter closes and changes its report
-		facts := *own.Exchange
-		own.Exchange = &facts
-		return nil, &own
-	}
-}
-
-var errNoAnswerYet = errors.New("it has not answered yet")
-
-// setback reports a failed handshake or probe to the calls that wait for it.
-func (l *Link) setback(x *transport.Exchange, final bool) *report {
-	cause := classify.Judge(x.Attempt, classify.Attempt{}).Cause
-	if cause == classify.Headers || cause == classify.Unready {
-		cause = classify.NoCause
-	}
-	return &report{Exchange: x, Verdict: classify.Verdict{Fate: classify.NotSent, Cause: cause}, shared: true, final: final}
-}
-
-func (l *Link) repair(repair *repair) {
-	defer close(repair.done)
-	l.mu.Lock()
-	pause := time.Until(l.health.notBefore)
-	l.mu.Unlock()
-	sleep(l.ctx, pause, nil)
-
-	l.mu.Lock()
-	old, hello, failures := l.session, l.hello, l.health.failures
-	l.health.sick = false
-	l.mu.Unlock()
-
-	var fresh *session
-	if old != nil {
-		repair.setback = l.probe(old, failures)
-	}
-	if old == nil || old.isGone() {
-		fresh, repair.setback = l.handshake(hello)
-	} else if chokes(old, repair.setback, failures) {
-		fresh, repair.setback = l.replace(old, hello, repair.setback)
-	}
-	l.finishRepair(repair, fresh, hello)
-}
-
-// once sends a message of the handshake or a probe, with no retry.
-func (l *Link) once(ctx context.Context, s *session, message *Message) *transport.Exchange {
-	c := &Call{message: message}
-	l.commit(c, s)
-	return l.exchange(ctx, c, s).Detach()
-}
-
-func (l *Link) finishRepair(repair *repair, fresh *session, hello *era.Hello) {
-	l.mu.Lock()
-	h := &l.health
-	wasDown := h.setback != nil && h.setback.Cause != classify.Credentials
-	diedAtOnce := fresh != nil && fresh.isGone()
-	if diedAtOnce {
-		repair.setback = l.setback(l.client.Failure(errSessionGone), false)
-	}
-	h.repair, h.setback = nil, repair.setback
-	if setback := repair.setback; setback != nil {
-		h.sick = true
-		h.failures++
-		h.notBefore = time.Now().Add(max(h.outage.next(), min(setback.RetryAfter(), l.config.RetryFor)))
-		if diedAtOnce {
-			h.sessionLost(false)
-		}
-		l.mu.Unlock()
-		if !wasDown && setback.Cause != classify.Credentials && setback.Cause != classify.Era && l.ctx.Err() == nil {
-			l.journal.Unreachable()
-			l.log.Warn().Msg(setback.Problem().Seen)
-		}
-		return
-	}
-	h.failures = 0
-	h.outage.reset()
-	close(h.recovered)
-	h.recovered = make(chan struct{})
-	adopted := fresh != nil && l.hello == hello && !l.closed
-	if adopted {
-		l.session, h.sick, h.connected = fresh, false, true
-	}
-	l.mu.Unlock()
-
-	switch {
-	case adopted:
-		l.log.Info().Msgf("connected to %s (%s)", l.origin, fresh.describe())
-		l.established(fresh)
-	case fresh != nil:
-		l.goodbye(fresh)
-	case wasDown:
-		l.log.Info().Msgf("%s is back", l.origin)
-		l.doubtLists()
-	}
-}
-
-func (l *Link) hasSession() bool {
+func (l *Link) failedHandshakes() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.session != nil
+	return l.health.failedHandshakes
+}
+
+func (l *Link) isWell() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed || l.session != nil && l.health.doubt == noDoubt
+}
+
+// sessionOrRepair starts a repair if one is needed. With one, it returns the last failure too.
+func (l *Link) sessionOrRepair() (session.Session, *repair, *connectError) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := &l.health
+	switch {
+	case l.closed:
+		return nil, nil, newConnectError(l.client.Failure(ErrClosed), true)
+	case h.repair == nil && l.session != nil && h.doubt == noDoubt:
+		return l.session, nil, nil
+	case h.repair == nil:
+		repair, pause := &repair{done: make(chan struct{})}, time.Until(h.notBefore)
+		h.repair = repair
+		l.workers.Go(func() { l.repair(repair, pause) })
+	}
+	return l.session, h.repair, h.failure
+}
+
+func (l *Link) repair(repair *repair, pause time.Duration) {
+	defer close(repair.done)
+	wait.Sleep(l.ctx, pause)
+	l.mu.Lock()
+	old, hello, h := l.session, l.hello, l.health
+	l.health.doubt = noDoubt
+	l.mu.Unlock()
+
+	var fresh session.Session
+	if old != nil {
+		fresh, repair.failure = l.revive(old, h.doubt, h.failures)
+	}
+	if fresh == nil && (old == nil || old.Context().Err() != nil) {
+		fresh, repair.failure = l.handshake(l.ctx, hello)
+	}
+	if fresh != nil {
+		if fresh.Start(h.connected); fresh.Context().Err() != nil {
+			fresh, repair.failure = nil, newConnectError(l.client.Failure(session.ErrLost), false)
+		}
+	}
+	if repair.failure != nil {
+		l.repairFailed(repair.failure)
+	} else {
+		l.repaired(fresh, hello)
+	}
+}
+
+func (l *Link) repairFailed(failure *connectError) {
+	l.mu.Lock()
+	h := &l.health
+	wasDown := h.failure != nil && h.failure.cause != classify.Credentials
+	h.repair, h.failure, h.failures = nil, failure, h.failures+1
+	if h.doubt = byPing; classify.SignOf(failure.Attempt).Fate == classify.Refused {
+		h.doubt = byList
+	}
+	h.pause(max(h.outage.Next(), min(failure.RetryAfter(), l.config.RetryFor)))
+	l.mu.Unlock()
+	if !wasDown && failure.cause != classify.Credentials && failure.cause != classify.Era && l.ctx.Err() == nil {
+		l.Journal.Unreachable()
+		l.log.Warn().Msg(failure.problem.Seen)
+	}
+}
+
+// repaired adopts a fresh session, if there is one and the host is still the one that it was opened for.
+func (l *Link) repaired(fresh session.Session, hello *era.Hello) {
+	l.mu.Lock()
+	h := &l.health
+	wasDown := h.failure != nil && h.failure.cause != classify.Credentials
+	h.repair, h.failure, h.failures = nil, nil, 0
+	h.outage.Reset()
+	close(h.recovered)
+	h.recovered = make(chan struct{})
+	adopted := fresh != nil && l.hello == hello && !l.closed && fresh.Context().Err() == nil
+	if adopted {
+		l.session, h.doubt, h.connected = fresh, noDoubt, true
+	} else if fresh != nil {
+		h.pause(h.churn.Next())
+	}
+	l.mu.Unlock()
+	switch {
+	case adopted:
+		l.announce(fresh.Terms())
+	case fresh != nil:
+		l.deleteSession(fresh)
+	case wasDown:
+		l.log.Info().Msgf("%s is back", l.Origin)
+		l.host.MayHaveMissed()
+	}
+}
+
+func (l *Link) announce(terms *session.Terms) {
+	transport := string(terms.Protocol) + ", "
+	if terms.IsModern() {
+		transport = ""
+	}
+	l.log.Info().Msgf("connected to %s (%srevision %s)", l.Origin, transport, terms.Revision)
+	l.host.MayHaveMissed()
+	l.Go(func(context.Context) { l.host.Connected(terms) })
 }

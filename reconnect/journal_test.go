@@ -32,7 +32,7 @@ func TestJournalHoldsExactlyTheWritesInDoubt(t *testing.T) {
 		w.Server.Next("read", mcptest.Lose)
 		w.OK(h.Tool("read"))
 		w.OK(h.Tool("upsert"))
-		w.Server.Always("destroy", mcptest.Status(429, ""))
+		w.Server.Always("*", mcptest.Status(429, ""))
 		w.NotRun(h.Tool("destroy"))
 		h.Close()
 

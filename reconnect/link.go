@@ -1,24 +1,25 @@
-// Package reconnect keeps one live session with a server, and holds the only retry loop (loop.go).
+// Package reconnect keeps one working session with a server, and takes each call through it.
 //
-// Package transport reports the facts of an attempt, package classify decides, and this package acts:
-// it waits, refreshes credentials, shakes hands again, resumes or replays. A transport or an era
-// adds facts and encodings, never a policy.
+// Package transport reports the facts of an attempt, package classify decides, and the loop in loop.go
+// acts. A program that embeds the bridge needs only Config: a Link is driven by package bridge.
 package reconnect
 
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
@@ -26,59 +27,70 @@ import (
 // ErrClosed is the cause with which calls are ended when the bridge shuts down.
 var ErrClosed = errors.New("the bridge was shut down")
 
+// A Host takes what the server sends of its own accord. Its methods are called concurrently,
+// may block to slow the server down, and must not keep a message.
+type Host interface {
+	Notify(notification *jsonrpc.Message)
+	// Ask passes on a request. The channel yields the response, or nil once ctx has ended.
+	Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrpc.Message
+	// MayHaveMissed says that changes of the lists may have gone unannounced. It must not block.
+	MayHaveMissed()
+	// Connected is called in the background for each new session.
+	Connected(terms *session.Terms)
+}
+
 // A Link is the way to one server, for one host. It is safe for concurrent use.
 type Link struct {
-	config   Config
-	host     Host
-	origin   string
-	log      zerolog.Logger
-	client   *transport.Client
-	catalog  *catalog.Catalog
-	memory   catalog.Memory
-	journal  *journal.Journal
-	forLogin bool // there is no host: a person waits at a terminal, and what is remembered serves any host
+	Origin  string
+	Catalog *catalog.Catalog
+	Memory  catalog.Memory
+	Journal *journal.Journal // nil if nothing is stored
+	Dialer  *session.Dialer
+
+	config Config
+	host   Host
+	log    zerolog.Logger
+	client *transport.Client
 
 	ctx     context.Context // of the work that outlives any one call
 	stop    context.CancelCauseFunc
 	workers sync.WaitGroup
-	owed    sync.WaitGroup // cancellations that Close should let through
 
-	lastID    atomic.Int64  // upstream
-	sequence  atomic.Int64  // orders events, where a clock could show the same time twice
-	minted    atomic.Int64  // answers in a row that came with another session id
-	stale     chan struct{} // signals that the host's lists should be compared with the server's
-	listening sync.Once
-	listens   sync.Map // the *Call of each subscriptions/listen of a modern host
-	clock     clock
-	progress  progress
-	wishes    wishes
+	clock        clock
+	refreshes    refreshes
+	sequence     atomic.Int64 // orders events, where a clock could show the same time twice
+	errorsInARow atomic.Int64
+	reconnecting atomic.Bool // in the background
 
-	mu      sync.Mutex // guards the rest
-	closed  bool
-	hello   *era.Hello
-	session *session
-	health  health
-	dialect dialect // that last worked, here or in an earlier process
-	listing *listing
-	reset   reset
+	mu       sync.Mutex // guards the rest
+	closed   bool
+	hello    *era.Hello
+	session  session.Session
+	protocol classify.Protocol // that last worked, here or in an earlier process
+	health   health
+	listing  *listing
 }
 
 // New returns a link that connects when it is first needed. It must be closed.
 func New(config Config, host Host) *Link {
 	config = config.withDefaults()
+	state.Dir(config.StateDir).MakeOptional(config.Log)
 	l := &Link{
-		config: config, host: host, origin: text.Origin(config.URL), log: config.Log,
-		client: config.client(), memory: config.memory(), stale: make(chan struct{}, 1), health: newHealth(),
-		catalog: &catalog.Catalog{Filter: config.filter(), Log: config.Log},
+		Origin: text.Origin(config.URL), Catalog: &catalog.Catalog{Filter: config.filter(), Log: config.Log}, Memory: config.memory(),
+		config: config, host: host, log: config.Log, client: config.client(), health: health{recovered: make(chan struct{})},
+	}
+	l.Dialer = &session.Dialer{
+		Client: l.client, Owner: owner{l}, Log: l.log, RetryFor: config.RetryFor, NoListen: config.NoListen, Awake: l.clock.untilSleep,
 	}
 	l.ctx, l.stop = context.WithCancelCause(context.Background())
-	l.dialect = dialect(l.memory.Dialect())
-	if l.memory.Dir != "" {
-		l.journal = journal.Open(l.memory.Dir, l.origin, l.log)
+	if l.protocol = l.Memory.Protocol(); l.Memory.Dir != "" {
+		l.Journal = journal.Open(l.Memory.Dir, l.Origin, l.log)
 	}
-	l.clock.start()
-	l.spawn(l.watchClock)
-	l.spawn(l.reconcile)
+	l.clock.start(l.slept)
+	l.Go(l.clock.watch)
+	if config.PingInterval > 0 {
+		l.Go(l.keepAlive)
+	}
 	return l
 }
 
@@ -89,46 +101,56 @@ func (l *Link) Close(ctx context.Context) {
 	s := l.session
 	l.closed, l.session = true, nil
 	l.mu.Unlock()
-	l.owed.Wait()
 	if s != nil {
-		l.goodbye(s)
+		l.deleteSession(s)
 	}
 	l.stop(ErrClosed)
 	l.workers.Wait()
 	l.client.DropConnections()
-	l.journal.Close()
+	l.Journal.Close()
 }
 
-// goodbye ends a session that is no longer the current one.
-func (l *Link) goodbye(s *session) {
-	defer s.end()
-	if s.id() != "" {
-		ctx, cancel := context.WithTimeout(l.ctx, l.stepTimeout())
-		defer cancel()
-		l.send(ctx, &Call{httpMethod: http.MethodDelete, pinned: s, unattended: true, patience: patience{limit: time.Nanosecond}})
-	}
+// deleteSession ends a session that is not the current one.
+func (l *Link) deleteSession(s session.Session) {
+	ctx, cancel := context.WithTimeout(l.ctx, l.stepTimeout())
+	defer cancel()
+	s.Close(ctx)
 }
 
-// spawn runs work in the background, unless the link is closing.
-func (l *Link) spawn(work func()) bool {
+// Go runs work in the background until the link closes, and reports false if it is closing already.
+func (l *Link) Go(work func(context.Context)) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.closed {
-		l.workers.Go(work)
+		l.workers.Go(func() { work(l.ctx) })
 	}
 	return !l.closed
 }
 
 // stepTimeout bounds one step of a recovery, which a short RetryFor must not make impossible.
-func (l *Link) stepTimeout() time.Duration { return max(l.config.RetryFor, 10*time.Second) }
+func (l *Link) stepTimeout() time.Duration { return max(l.config.RetryFor, shortestStep) }
 
-func (l *Link) signingIn() bool {
-	source, interactive := l.config.Credentials.(auth.Interactive)
-	return interactive && source.SigningIn()
-}
-
-func (l *Link) hostHello() *era.Hello {
+// Greet notes who the host is, from its requests in the order of their arrival.
+// A host that introduces itself anew gets a new session.
+func (l *Link) Greet(request *jsonrpc.Message) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.hello
+	known := l.hello
+	switch {
+	case request.Method == jsonrpc.Initialize:
+		if known == nil || known.IsModern() || string(known.Params) != string(request.Params) {
+			l.hello = era.HelloOf(request)
+		}
+	case known != nil, request.Method == jsonrpc.Discover, request.Method == jsonrpc.Ping && era.RevisionOf(request) == "":
+		// The last two settle nothing, and are served without knowing the host.
+	default:
+		l.hello = era.HelloOf(request)
+	}
+	var old session.Session
+	if l.hello != known {
+		old, l.session = l.session, nil
+	}
+	l.mu.Unlock()
+	if old != nil {
+		l.Go(func(context.Context) { l.deleteSession(old) })
+	}
 }

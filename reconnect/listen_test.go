@@ -152,3 +152,79 @@ func TestFirstToolCallWaitsForTheStreamButNotForLong(t *testing.T) {
 		})
 	}
 }
+
+func TestStreamThatCannotBeResumedIsOpenedAfresh(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"Python's empty 200": mcptest.Stream(""), "Java's missing headers": (*request).Hang,
+		"TypeScript's silence": func(r *request) { r.Stream(""); r.Hang() },
+	}, func(w *world, resume step) {
+		w.Server.Next("GET", mcptest.Stream("id: expired\ndata:\n\n"))
+		w.Server.Always("RESUME", resume)
+		h := w.Connect()
+		w.Sleep(5 * time.Second)
+		w.Server.Notify(logMessage, "{}")
+		h.Only(logMessage)
+	}, mcptest.Plain)
+}
+
+func TestServerThatAllowsOnePlainStreamIsResumed(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Next("GET", mcptest.Stream("id: first\ndata:\n\n"))
+		w.Server.Always("GET", mcptest.Status(400, "only one GET"))
+		h := w.Connect()
+		w.Sleep(time.Minute)
+		w.Server.Notify(logMessage, "{}")
+		h.Only(logMessage)
+	})
+}
+
+func TestServerCannotPauseTheStreamForLong(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"retry": mcptest.Stream("retry: 86400000\n\n"), "Retry-After": mcptest.Status(503, "", "Retry-After", "86400"),
+	}, func(w *world, pause step) {
+		w.Server.Next("GET", pause, pause)
+		h := w.Connect()
+		w.Sleep(6 * time.Minute)
+		w.About("the pause", gap(w, "GET", 1), 5*time.Minute)
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+		w.Settle()
+		w.Server.Notify(logMessage, "{}")
+		h.Only(logMessage)
+	}, mcptest.Plain)
+}
+
+func TestNoListenOpensNoStream(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.Translated, mcptest.AllModern}, func(w *world) {
+		w.Config.NoListen = true
+		h := w.Connect()
+		w.About("a call", w.OK(h.Tool("write")).Took, 0)
+		if h.Modern {
+			w.Mentions(h.Call(listen, `{"notifications":{"toolsListChanged":true}}`).Text(), "--no-listen")
+		}
+		w.Sleep(time.Minute)
+		w.Seen("GET", 0)
+		w.Seen(listen, 0)
+	})
+}
+
+func TestAnswerMayComeOnTheStream(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		answerAfter := func(delay time.Duration) step {
+			return mcptest.Running(func(r *request) {
+				response := r.Response()
+				time.AfterFunc(delay, func() { w.Server.Push(response) })
+				r.Status(202, "")
+			})
+		}
+		w.Server.Next("tools/list", answerAfter(0))
+		w.Server.Next("write", answerAfter(time.Hour), mcptest.Running(mcptest.Status(202, "")))
+		h := w.Connect()
+		w.About("a slow call", w.OK(h.Tool("write")).Took, time.Hour)
+
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		w.Server.Network.Reset()
+		w.Between("a call whose stream has broken", w.Unknown(call.Wait()).Took, time.Minute, time.Minute+5*time.Second)
+	})
+}

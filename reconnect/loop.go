@@ -2,203 +2,275 @@ package reconnect
 
 import (
 	"context"
+	"errors"
+	"net/url"
+	"slices"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-const (
-	maxReplays  = 3 // the read may be what crashes the server
-	maxStumbles = 3 // failed resumes in a row, on a link that is well otherwise, before a replay
+// unreadyPause lets a server act on notifications/initialized after it has acknowledged it.
+const unreadyPause = 200 * time.Millisecond
 
-	// A response that stayed open this long has worked, whatever ended it.
-	stableAfter = 5 * time.Second
-	// A stream that is closed at once, again and again, is not reopened faster than this.
-	reopenPause = 250 * time.Millisecond
-)
+var errGivenUp = errors.New("the host had stopped waiting before it could be sent")
 
-// A report is one attempt and its judgement.
-type report struct {
-	*transport.Exchange
-	classify.Verdict
-	session *session
-	// shared marks the failure of the link's own handshake or probe: the call itself was not sent.
-	shared bool
-	// final marks a failure that waiting cannot mend.
-	final bool
+// A relay carries out what the policy says for one message. It decides nothing.
+type relay struct {
+	*Link
+	call    *Call
+	message *jsonrpc.Message
+	facts   classify.Request
+	state   classify.State
+	budget  retryBudget
+	tried   []auth.Remedy
+
+	ready      session.Session // that Connect has found
+	outgoing   *jsonrpc.Message
+	refusal    *jsonrpc.Message // of the hooks
+	sentIn     session.Session
+	last       *transport.Exchange // of the last attempt
+	sentAt     int64               // in the link's sequence
+	handshakes int                 // that had failed by then
+	redirect   *url.URL            // that the last attempt met
+	retry      time.Duration       // that its stream has asked for
+	journalled bool
+	problem    transport.Problem
 }
 
-// run is the retry loop. The caller closes the ending.
-func (l *Link) run(ctx context.Context, c *Call) ending {
-	c.patience.start(c, l.config.RetryFor)
+// Relay takes a request or a notification to the server, and returns when the policy ends it or ctx does.
+func (l *Link) Relay(ctx context.Context, call *Call, message *jsonrpc.Message) Result {
+	l.clock.check()
+	r := &relay{
+		Link: l, call: call, message: message, facts: l.Facts(message),
+		state: l.config.Policy.Begin(), budget: l.newBudget(call.Waiter),
+	}
+	return r.run(ctx, classify.Connect)
+}
+
+func (r *relay) run(ctx context.Context, action classify.Action) Result {
+	for !action.Ends() {
+		r.state, action = r.state.Step(r.do(ctx, action))
+		r.recordRisk()
+	}
+	return r.result(ctx, action)
+}
+
+func (r *relay) do(ctx context.Context, action classify.Action) classify.Event {
+	var done bool
+	switch action {
+	case classify.Connect:
+		return r.connect(ctx)
+	case classify.Send:
+		return classify.Event{Sign: r.send(ctx)}
+	case classify.Resume:
+		return classify.Event{Sign: r.resume(ctx)}
+	case classify.Control:
+		return classify.Event{Result: r.control(ctx, r.sentIn, r.last)}
+	case classify.ListTools:
+		return r.relist(ctx)
+	case classify.Reconnect:
+		done = r.reconnected(ctx, &r.budget, r.sentIn, r.handshakes)
+	case classify.CompareHeaders:
+		done = r.headersChanged(ctx)
+	case classify.Refresh:
+		if done = r.noteProblem(r.refresh(ctx, r.last, &r.budget, &r.tried)); !done {
+			r.suspect(r.sentIn, byList) // it may not be the credentials that are stale
+		}
+	default:
+		done = r.budget.wait(ctx, r.pause())
+	}
+	if done {
+		return classify.Event{Result: classify.Done}
+	}
+	return classify.Event{Result: classify.GaveUp}
+}
+
+func (r *relay) connect(ctx context.Context) classify.Event {
 	for {
-		r, end := l.try(ctx, c)
-		if end != nil {
-			return *end
+		s, failure := r.Link.connect(ctx, &r.budget, &r.tried)
+		if failure != nil {
+			r.noteProblem(&failure.problem)
+			return classify.Event{Result: classify.GaveUp}
 		}
-		if r.Fate == classify.Answered && (r.Answered || !c.isUnaccounted()) {
-			return delivered(r)
+		if r.ready, r.outgoing = s, r.message; r.call.Hooks != nil && !r.state.Resumable() {
+			if r.outgoing, r.refusal = r.call.Hooks.BeforeSend(ctx, s, r.message, !r.state.MayHaveRun()); r.refusal != nil {
+				return classify.Event{Result: classify.GaveUp}
+			}
 		}
-		r.Close()
-		if end := l.recover(ctx, c, r); end != nil {
-			return *end
+		if s.Context().Err() == nil { // or the hooks have found it lost
+			tool, listed := r.Catalog.Tool(r.facts.Tool)
+			return classify.Event{Result: classify.Done, Class: r.classify(tool.Hints, listed)}
 		}
 	}
 }
 
-// try makes one attempt, as soon as the link is well.
-func (l *Link) try(ctx context.Context, c *Call) (report, *ending) {
-	s := c.pinned
-	if s == nil {
-		var setback *report
-		if s, setback = l.ready(ctx, c); setback != nil {
-			return *setback, nil
+func (r *relay) classify(hints classify.Hints, listed bool) classify.Class {
+	if r.call.Record == nil {
+		return classify.Class{Kind: classify.Read}
+	}
+	return r.config.Policy.Classify(r.facts, hints, listed)
+}
+
+// recordRisk keeps the journal and AtRisk in step with the policy. It runs before a write leaves.
+func (r *relay) recordRisk() {
+	kind := r.state.Kind()
+	risky := kind != classify.Read && r.state.MayHaveRun()
+	r.call.atRisk.Store(risky && kind == classify.Write)
+	if r.journalled && !risky {
+		r.journalled = false
+		r.Journal.Unsent(r.call.Record)
+	}
+}
+
+func (r *relay) send(ctx context.Context) classify.Sign {
+	s, kind := r.ready, r.state.Kind()
+	// Both are checked after recordRisk, so that whoever ended the call has seen the risk.
+	if r.call.lastAttempt.Load() && kind == classify.Write {
+		r.budget.spend()
+		return r.note(r.client.Failure(errGivenUp), classify.SignOf)
+	} else if ctx.Err() != nil {
+		return r.note(r.client.Failure(context.Cause(ctx)), classify.SignOf)
+	}
+	tool, _ := r.Catalog.Tool(r.facts.Tool)
+	request := session.Request{Message: r.outgoing, Headers: tool.Headers, Replayable: kind != classify.Write, URL: r.redirect}
+	if r.outgoing.IsRequest() {
+		request.ID = r.Dialer.NextID()
+	}
+	if record := r.call.Record; record != nil {
+		record.Revision, record.UpstreamID = s.Terms().Revision, request.ID
+		if record.Attempts++; kind != classify.Read {
+			r.journalled = true
+			r.Journal.Sending(record)
 		}
 	}
+	if r.call.Hooks != nil {
+		r.call.Hooks.Sending(s, kind, r.last != nil)
+	}
+	r.sentIn, r.handshakes, r.redirect, r.retry = s, r.failedHandshakes(), nil, 0
+	sign := r.note(s.Send(ctx, request), classify.SignOf)
+	if ctx.Err() == nil {
+		r.observe(s, r.last, sign)
+	}
+	if r.last.Redirected && kind == classify.Write {
+		r.redirect = r.last.Location()
+	}
+	return sign
+}
+
+func (r *relay) resume(ctx context.Context) classify.Sign {
+	if r.ready != r.sentIn { // its events died with the session
+		return classify.Sign{Fate: classify.Lost}
+	}
+	request := session.Request{Resume: r.last, Replayable: r.state.Kind() != classify.Write, Patience: session.ResumePatience}
+	if !request.Replayable {
+		request.Patience = max(r.budget.left(), session.ResumePatience)
+	}
+	sign := r.note(r.sentIn.Send(ctx, request), classify.SignOfResume)
+	if ctx.Err() == nil {
+		r.observe(r.sentIn, r.last, sign)
+	}
+	return sign
+}
+
+// note keeps an attempt, and renews the time for retries if it got somewhere.
+func (r *relay) note(x *transport.Exchange, read func(classify.Attempt) classify.Sign) classify.Sign {
+	sign := read(x.Attempt)
+	first := r.last == nil || !r.state.Resumable()
+	if r.last, r.sentAt = x, r.sequence.Add(1); sign.Fate == classify.Answered {
+		return sign
+	}
+	x.Close()
+	if problem := x.Problem(); first || r.state.Kind() == classify.Read { // for a write, what lost it matters most
+		r.problem = problem
+	}
+	if x.Problem().Lasting {
+		r.budget.spend()
+	}
+	if x.Retry > 0 {
+		r.retry = min(x.Retry, session.LongestPause)
+	}
+	if sign.Fate == classify.Broken || first && x.Sent && x.Status < 300 && x.Age >= session.ResumePatience {
+		r.tried = nil
+		r.budget.renew(r.retry)
+	}
+	r.log.Debug().Msgf("%s: %s: %s", Name(r.message), sign.Fate, r.problem.Seen)
+	return sign
+}
+
+// noteProblem reports whether there is none.
+func (r *relay) noteProblem(problem *transport.Problem) bool {
+	if problem != nil && (!r.state.MayHaveRun() || r.state.Kind() == classify.Read || r.last.Status >= 400 && !r.state.Resumable()) {
+		r.problem = *problem
+	}
+	return problem == nil
+}
+
+// pause says how long to stay away at least.
+func (r *relay) pause() time.Duration {
+	x := r.last
 	switch {
-	case c.onlyConnects(), c.isRetired() && s.isModern():
-		return l.local(s, classify.Answered, nil), nil
-	case c.lastEventID != "" && c.sentOn != s && c.stream == nil:
-		return l.local(c.sentOn, classify.Lost, errSessionGone), nil
-	case c.revision != "" && !s.isModern():
-		return report{}, c.giveUp(l.client.Failure(errLegacyServer(s)).Problem())
-	case c.isToolCall() && c.lastEventID == "":
-		if s.streamTried.Err() == nil {
-			awaitEither(ctx, s.streamTried.Done())
+	case r.state.Resumable() && r.retry == 0 && x.Streamed && r.polls():
+		return session.ReopenPause - x.Age
+	case r.state.Resumable():
+		return max(r.retry, x.RetryAfter())
+	case classify.SignOf(x.Attempt).Cause == classify.Unready:
+		return unreadyPause
+	}
+	return x.RetryAfter()
+}
+
+// polls reports whether the last exchange was itself a resume.
+func (r *relay) polls() bool { return r.last.SentHeader["Last-Event-Id"] != nil }
+
+func (r *relay) relist(ctx context.Context) classify.Event {
+	tools, err := r.freshTools(ctx, &r.budget, r.sentAt)
+	if err != nil {
+		return classify.Event{Result: classify.GaveUp}
+	}
+	return classify.Event{Result: classify.Done, Class: r.classify(tools[r.facts.Tool].Hints, true)}
+}
+
+func (r *relay) headersChanged(ctx context.Context) bool {
+	tools, err := r.freshTools(ctx, &r.budget, r.sentAt)
+	return err == nil && r.facts.Tool != "" && !slices.Equal(paramHeaders(r.last.SentHeader), wantedHeaders(r.outgoing, tools[r.facts.Tool]))
+}
+
+func (r *relay) result(ctx context.Context, end classify.Action) Result {
+	result := Result{End: end, Kind: r.state.Kind(), Answer: r.refusal, Problem: r.problem, Session: r.sentIn, Exchange: r.last}
+	switch cause := context.Cause(ctx); {
+	case end == classify.Deliver:
+		result.Answer = r.last.Answer
+	case cause != nil:
+		if errors.Is(cause, ErrClosed) && (end != classify.ReportUnknown || errors.Is(r.last.Err, ErrClosed)) {
+			result.Problem = transport.Problem{Seen: ErrClosed.Error() + " before the answer came"}
 		}
-		if listedOn, end := l.screen(ctx, c, s); end != nil {
-			return report{}, end
-		} else if listedOn != s {
-			return l.local(s, classify.NotSent, errSessionGone), nil
-		}
+		r.withdraw(cause)
+	case end == classify.ReportUnknown && r.state.Resumable():
+		result.Late = r.listenOn
 	}
-	return l.attempt(ctx, c, s), nil
+	return result
 }
 
-// local is a report of something that the bridge knows without asking.
-func (l *Link) local(s *session, fate classify.Fate, err error) report {
-	return report{Exchange: l.client.Failure(err), Verdict: classify.Verdict{Fate: fate}, session: s}
+func (r *relay) listenOn(ctx context.Context) Result {
+	var action classify.Action
+	r.budget = r.newBudget(ForBackground)
+	r.state, action = r.state.Step(classify.Event{Result: classify.Done})
+	return r.run(ctx, action)
 }
 
-// recover prepares the next attempt, or ends the call.
-func (l *Link) recover(ctx context.Context, c *Call, r report) *ending {
-	r.Resumable = r.Resumable && c.goesOnResuming(r)
-	action := l.config.Policy.Next(c.hopedKind(), r.Verdict)
-	l.note(c, r, action)
-	if ctx.Err() != nil {
-		return c.interrupted(ctx, r)
-	}
-	l.log.Debug().Msgf("%s: %s: %s", c.name(), r.Fate, c.problem.Seen)
-
-	wait, unmendable := time.Duration(0), (*transport.Problem)(nil)
-	if action != classify.Deliver || !r.Doubtful || r.Cause == classify.Session {
-		wait, unmendable = l.mend(ctx, c, r) // even for a write that ends here: the next call should work
-	}
-	switch {
-	case action == classify.Deliver, action == classify.ReportUnknown:
-		return c.giveUp(c.problem)
-	case action == classify.Replay && c.stream == nil && c.replays > maxReplays:
-		return c.giveUp(c.problem)
-	case unmendable != nil && action == classify.Resume && c.hopedKind() != classify.Write:
-		r.Verdict = classify.Verdict{Fate: classify.Lost} // the POST may be let in where the GET is not
-		return l.recover(ctx, c, r)
-	case unmendable != nil && !c.outlasts(r):
-		return c.giveUp(*unmendable).at(r)
-	case wait == noWait && unmendable == nil:
-		return nil
-	}
-	if !c.patience.wait(ctx, l.pause(c, r, max(wait, 0)), l.recovered()) {
-		return c.interrupted(ctx, r)
-	}
-	return nil
-}
-
-// goesOnResuming reports whether a stream that can be resumed is worth another try.
-// A write has no other hope, so it tries for as long as it waits.
-func (c *Call) goesOnResuming(r report) bool {
-	if r.Streamed && (r.Heard || r.Age >= stableAfter) {
-		c.stumbles = 0
-	} else if r.Sent {
-		c.stumbles++
-	}
-	return !r.TooLarge() && (c.stumbles <= maxStumbles || c.kind == classify.Write && !c.unlisted)
-}
-
-// note keeps what the attempt has shown.
-func (l *Link) note(c *Call, r report, action classify.Action) {
-	if problem := r.Problem(); !c.mayHaveRun || c.kind == classify.Read {
-		c.problem = problem // for a write, what lost it matters more than what came after
-	}
-	if r.Fate == classify.NotSent {
-		l.settle(c, r)
+// withdraw tells the server of a request that nobody will wait for any more.
+func (r *relay) withdraw(cause error) {
+	if !r.state.MayHaveRun() || r.sentIn == nil || r.last.ID == 0 || r.sentIn.Context().Err() != nil {
 		return
 	}
-	// Annotations may be out of date, so a call that relies on them needs the proof that a write would.
-	asWrite := l.config.Policy.Next(classify.Write, r.Verdict)
-	if didNotRun := asWrite == classify.Send || action == classify.Send && !l.isWriteButForHints(c); !didNotRun {
-		c.mayHaveRun, c.lostAt, c.vouchedOn = true, l.sequence.Add(1), nil
-		if asWrite == classify.Deliver {
-			c.fallback = new(delivered(r))
-		} else {
-			c.unheardOf = true
-		}
+	if cancelled, byHost := errors.AsType[*CancelledError](cause); byHost {
+		r.sentIn.Cancel(r.last.ID, cancelled.Notification)
+	} else if errors.Is(cause, ErrClosed) {
+		r.sentIn.Cancel(r.last.ID, jsonrpc.NewNotification(jsonrpc.Cancelled, jsonrpc.Value(`{"reason":"The host has gone."}`)))
 	}
-	if action == classify.Replay {
-		c.replays++
-		l.progress.replaying(c)
-	}
-	if c.stream == nil {
-		if c.lastEventID = ""; action == classify.Resume {
-			c.lastEventID = r.LastEventID
-		}
-	}
-	l.settle(c, r)
-}
-
-// settle records that a write which was about to leave has not run after all.
-func (l *Link) settle(c *Call, r report) {
-	if !c.mayHaveRun && !r.shared && c.kind != classify.Read && c.sentOn != nil {
-		c.atRisk.Store(false)
-		l.journal.Unsent(c.record)
-	}
-}
-
-// outlasts reports whether the call goes on in spite of a failure that waiting should not mend.
-func (c *Call) outlasts(r report) bool {
-	return c.background && r.shared || c.stream != nil && c.stream.worked(r.session)
-}
-
-// pause says how long to stay away at least, and renews the call's patience if the attempt got somewhere.
-func (l *Link) pause(c *Call, r report, atLeast time.Duration) pause {
-	p := pause{atLeast: max(atLeast, r.RetryAfter()), paced: r.shared}
-	if r.shared {
-		return p
-	}
-	continues := r.Streamed && (r.Resumable || c.stream != nil)
-	if continues {
-		if r.Retry > 0 {
-			c.retry = r.Retry
-		}
-		p.atLeast = c.retry
-	}
-	gotSomewhere := continues && (r.Messages > 0 || r.Heard && c.stream == nil)
-	if gotSomewhere || r.Sent && r.Status < 300 && r.Age >= stableAfter {
-		if c.reopened && c.retry == 0 && r.Age < reopenPause {
-			p.atLeast = reopenPause
-		}
-		c.reopened, c.remedies = true, nil
-		c.patience.renew(p.atLeast)
-	}
-	return p
-}
-
-// send runs one of the bridge's own calls and returns its answer, if it is to have one.
-func (l *Link) send(ctx context.Context, c *Call) ending {
-	end := l.run(ctx, c)
-	if end.Exchange != nil && end.outcome == journal.Answered {
-		end.Exchange = end.Detach()
-	}
-	return end
 }

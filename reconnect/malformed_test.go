@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 )
@@ -75,5 +76,42 @@ func TestNotificationThatHangsDoesNotBlockTheRestForEver(t *testing.T) {
 		w.Sleep(3 * retryFor)
 		w.Seen("acme/first", 1)
 		w.Seen("acme/second", 1)
+	})
+}
+
+func TestAnswerThatCannotBeParsedEndsItsCall(t *testing.T) {
+	mcptest.Cases(t, map[string]string{
+		"not JSON": `{"jsonrpc":"2.0","id":$ID,"result":{"n":NaN}}`, "not JSON-RPC": `{"id":$ID,"result":{}}`,
+	}, func(w *world, answer string) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			r.Send(strings.ReplaceAll(answer, "$ID", string(r.ID)))
+			r.Sleep(time.Hour)
+		}))
+		w.About("the wait", w.Unknown(h.Tool("write")).Took, 0)
+		w.OK(h.Tool("read"))
+	}, mcptest.EachTransport...)
+}
+
+func TestSessionIsUsedIfOnlyInitializedFails(t *testing.T) {
+	mcptest.Cases(t, map[string]step{
+		"500": mcptest.Status(500, ""), "400": mcptest.Status(400, "what?"), "404": mcptest.Status(404, ""), "a reset": mcptest.Drop,
+	}, func(w *world, failure step) {
+		w.Server.Always("notifications/initialized", failure)
+		w.OK(w.Connect().Tool("write"))
+		w.Ran("initialize", 1)
+	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestDroppedNotificationIsNoUnknownWrite(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := w.Connect()
+		w.Server.Always("acme/news", mcptest.Drop)
+		h.Notify("acme/news", "{}")
+		w.Sleep(time.Minute)
+		h.Close()
+		w.Mentions(w.Logged(), "acme/news was not delivered")
+		w.Equal("unknown outcomes", len(history(w).Unknown), 0)
 	})
 }

@@ -1,58 +1,89 @@
 package reconnect
 
 import (
+	"context"
 	"errors"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-// Some servers mint an id for every answer. After this many in a row, it no longer means a loss.
-const maxMinted = 3
-
-// observe draws what the attempt says about the link as a whole.
-func (l *Link) observe(c *Call, r report) {
-	s := r.session
-	switch r.Fate {
-	case classify.Answered:
-		if r.Answer != nil && r.Answer.Error == nil {
-			l.observeSuccess(c, r)
+// observe draws what an attempt says about the link as a whole. Most refusals leave that to their control.
+func (l *Link) observe(s session.Session, x *transport.Exchange, sign classify.Sign) {
+	switch {
+	case sign.Fate == classify.Answered && (!x.RPCError || x.Code == jsonrpc.CodeMethodNotFound):
+		l.errorsInARow.Store(0)
+	case sign.Fate == classify.Answered, sign.Cause == classify.RateLimit && x.RetryAfter() == 0:
+		// Stale state can fail in any words. The link is checked after 2, 4, 8 and so on of these.
+		if n := l.errorsInARow.Add(1); n > 1 && n&(n-1) == 0 {
+			l.suspect(s, byList)
 		}
-	case classify.NotSent:
-		l.suspect(s)
-	case classify.Lost:
-		if r.Streamed && s.channel == nil && !s.isGone() && !errors.Is(r.Err, errReopen) {
-			l.noteBreak(r.Exchange, c.stream != nil)
+	case sign.Proof == classify.ByItself:
+		l.lose(s, x.Problem().Seen)
+	case sign.Fate == classify.Refused:
+	default:
+		if x.Streamed && !x.Silent && s.Context().Err() == nil {
+			l.noteBreak("call", x)
 		}
-		ordinary := r.Streamed && (r.Resumable || c.stream != nil) || r.Purpose == classify.Listening
-		if !ordinary && r.Cause == classify.NoCause && !r.TooLarge() {
-			l.suspect(s)
+		if resumable := x.Streamed && sign.Fate != classify.Lost; !resumable && !x.Unusable && !x.Silent && (x.Status/100 != 4 || sign.Fate == classify.Lost) {
+			l.suspect(s, byPing)
 		}
-	case classify.Refused:
 	}
 }
 
-func (l *Link) observeSuccess(c *Call, r report) {
-	s := r.session
-	s.proven.Store(true)
-	if c.kind != classify.Read && !r.Answer.Field("isError").IsTrue() {
-		l.noteWrite(s)
-	}
-	if id := r.Header[transport.SessionHeader]; id == nil || id[0] == "" || id[0] == s.id() || s.id() == "" {
-		l.minted.Store(0)
-	} else if l.minted.Add(1) <= maxMinted {
-		l.lose(s, l.origin+" answered in a session of its own making")
+func (l *Link) noteBreak(stream string, x *transport.Exchange) {
+	broken := journal.Break{Stream: stream, Age: x.Age, Silence: x.Silence, Clean: x.Err == nil}
+	if polled := broken.Clean && x.Retry > 0 && x.Silence < time.Second; !polled && !x.Silent && !errors.Is(x.Err, errSlept) {
+		l.Journal.StreamBroke(broken)
 	}
 }
 
-func (l *Link) noteBreak(x *transport.Exchange, listening bool) {
-	broken := journal.Break{Stream: "call", Age: x.Age, Silence: x.Silence, Clean: x.Err == nil}
-	if listening {
-		broken.Stream = "listen"
+// owner is the link as its sessions see it.
+type owner struct{ link *Link }
+
+func (o owner) Notify(notification *jsonrpc.Message) {
+	if notification.Method == jsonrpc.ToolsChanged {
+		o.link.Catalog.Invalidate()
 	}
-	if polled := broken.Clean && x.Retry > 0 && x.Silence < time.Second; !polled {
-		l.journal.StreamBroke(broken)
+	o.link.host.Notify(notification)
+}
+
+func (o owner) Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrpc.Message {
+	return o.link.host.Ask(ctx, request)
+}
+
+func (o owner) MayHaveMissed()                     { o.link.host.MayHaveMissed() }
+func (o owner) StreamEnded(x *transport.Exchange)  { o.link.noteBreak("listen", x) }
+func (o owner) Lose(s session.Session, why string) { o.link.lose(s, why) }
+func (o owner) Go(work func()) bool                { return o.link.Go(func(context.Context) { work() }) }
+
+func (o owner) Recover(ctx context.Context, s session.Session, x *transport.Exchange, tried *[]auth.Remedy) bool {
+	l, sign := o.link, classify.SignOf(x.Attempt)
+	works := false
+	switch {
+	case sign.Fate != classify.Refused:
+		l.suspect(s, byPing)
+	case sign.Proof == classify.ByItself && x.SentHeader["Content-Type"] != nil: // to a GET it may only mean that there is no stream
+		l.lose(s, x.Problem().Seen)
+	default:
+		works = l.control(ctx, s, x) == classify.Done
 	}
+	budget := l.newBudget(ForBackground)
+	if sign.Cause == classify.Credentials {
+		if l.refresh(ctx, x, &budget, tried) == nil {
+			return true
+		}
+		if !works {
+			l.suspect(s, byList)
+		}
+	}
+	if !works && l.current() == s {
+		_, _ = l.connect(ctx, &budget, tried)
+	}
+	return !works
 }

@@ -111,3 +111,13 @@ func TestStreamThatDiesWithoutAWordIsReplaced(t *testing.T) {
 		w.About("the next call", w.OK(h.Tool("write")).Took, 0)
 	})
 }
+
+func TestEndpointEventMayAnswerTheFirstPOST(t *testing.T) {
+	mcptest.Run(t, mcptest.OverSSE, func(w *world) {
+		stream := func(r *request) { r.Stream("event: endpoint\ndata: /messages?session=unused\n\n"); r.Hang() }
+		w.Server.Next("*", stream, stream)
+		h := w.Start()
+		w.About("the start", h.Handshake().Took, 0)
+		w.OK(h.Tool("write"))
+	})
+}

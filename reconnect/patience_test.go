@@ -42,13 +42,13 @@ func TestReadThatOutwaitsRetryForFails(t *testing.T) {
 func TestFirstRetryIsImmediateAndLaterOnesBackOff(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
-		w.Server.Always("write", mcptest.Status(429, ""))
-		w.About("the wait", w.NotRun(h.Tool("write")).Took, retryFor)
-		w.Equal("the first pause", gap(w, "write", 1), time.Duration(0))
+		w.Server.Always("read", mcptest.Status(429, ""))
+		w.About("the wait", w.Fails(h.Tool("read"), "429").Took, retryFor)
+		w.Equal("the first pause", gap(w, "read", 1), time.Duration(0))
 		pauses := map[time.Duration]bool{}
-		for i := 10; i < len(w.Server.Seen("write"))-1; i++ {
-			w.Between("a later pause", gap(w, "write", i), 500*time.Millisecond, 2*time.Second)
-			pauses[gap(w, "write", i)] = true
+		for i := 10; i < len(w.Server.Seen("read"))-1; i++ {
+			w.Between("a later pause", gap(w, "read", i), 500*time.Millisecond, 2*time.Second)
+			pauses[gap(w, "read", i)] = true
 		}
 		w.Equal("the pauses have jitter", len(pauses) > 5, true)
 	})
@@ -100,7 +100,7 @@ func TestRetryAfterOnAHandshakeIsRespected(t *testing.T) {
 func TestRetryAfterBeyondPatienceFailsAtOnce(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
-		w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "3600"))
+		w.Server.Gate(mcptest.Status(429, "", "Retry-After", "3600"))
 		w.About("the wait", w.NotRun(w.Fails(h.Tool("write"), "429")).Took, 0)
 		w.OK(h.Tool("write"))
 	})

@@ -5,78 +5,130 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const (
-	// A probe gets this long, times the number of probes that have failed before it plus one.
+	// A probe gets this long, times the number of repairs that have failed before it plus one.
 	probeTimeout = 5 * time.Second
-	// After this many probes have been sent and have failed, the session is the suspect.
-	probesBeforeHandshake = 5
+	// A rate limit is not evaded through a new session until so many repairs have met it, which takes some 6 s.
+	patienceWithLimits = 10
 )
 
-// probe sends one harmless request. If that shows the session to be gone, it ends the session.
-func (l *Link) probe(s *session, failures int) *report {
-	ctx, cancel := context.WithTimeout(s.ctx, min(probeTimeout*time.Duration(failures+1), l.stepTimeout()))
-	defer cancel()
-	method := jsonrpc.Ping
-	if failures%2 == 1 { // not every server or gateway copes with ping
-		method = jsonrpc.ListTools
-	}
-	x := l.once(ctx, s, s.harmless(method))
-	if x.Answered && x.Code == jsonrpc.CodeMethodNotFound && !s.isModern() {
-		return nil
-	}
-	switch verdict := classify.Judge(x.Attempt, x.Attempt); {
-	case verdict.Cause == classify.Era, s.isModern() && x.Answered && x.Code == jsonrpc.CodeMethodNotFound:
+// diagnose draws what a harmless request shows of the link, and reports whether the link works.
+func (l *Link) diagnose(s session.Session, x *transport.Exchange) bool {
+	works, cause := classify.Diagnose(x.Attempt)
+	switch {
+	case works, cause == classify.Credentials, cause == classify.RateLimit, cause == classify.Moved:
+	case cause == classify.Era:
 		l.eraChanged(x)
 		fallthrough
-	case verdict.Cause == classify.Session && (!verdict.Doubtful || method != jsonrpc.Ping):
+	case cause == classify.Session:
 		l.lose(s, x.Problem().Seen)
-		return nil
-	case verdict.Fate == classify.Answered, x.Answered, x.Status == http.StatusForbidden, x.TooLarge():
-		return nil
+	default:
+		l.client.DropConnections()
 	}
-	return l.setback(x, false)
+	return works
 }
 
-// chokes reports whether the probes fail in a way that a new session might escape. Some servers fail
-// on a stale id instead of refusing it, some gateways route it to a replica that is gone, and an
-// HTTP+SSE stream can die without a word.
-func chokes(s *session, probe *report, failures int) bool {
-	if probe == nil || !probe.Sent || probe.Cause != classify.NoCause {
-		return false
-	}
-	silentStream := s.channel != nil && probe.Status/100 == 2 && failures > 0
-	return silentStream || failures >= probesBeforeHandshake
+// A trial is the probes of one repair.
+type trial struct {
+	*Link
+	timeout time.Duration
 }
 
-// replace gives up a session that chokes, but only for one that works while it still does not.
-func (l *Link) replace(old *session, hello *era.Hello, probe *report) (*session, *report) {
-	fresh, _ := l.handshake(hello)
+func (t trial) ping(s session.Session) *transport.Exchange {
+	ctx, cancel := context.WithTimeout(s.Context(), t.timeout)
+	defer cancel()
+	return s.Ping(ctx)
+}
+
+// list goes by the route, or with nil by the session's own. It reports whether the list came.
+func (t trial) list(s session.Session, route *transport.Route) (x *transport.Exchange, listed bool) {
+	ctx, cancel := context.WithTimeout(s.Context(), t.timeout)
+	defer cancel()
+	x, _ = t.refreshes.around(s, func() *transport.Exchange { return s.Control(ctx, session.Request{Replayable: true, Route: route}) })
+	works, _ := classify.Diagnose(x.Attempt)
+	return x, works && (!x.RPCError || x.Code == jsonrpc.CodeMethodNotFound)
+}
+
+// revive probes a session that is in doubt. While that fails, it does without what a fresh bridge would
+// not have: the connection, then redirects and cookies, then the session. It may return a replacement.
+func (l *Link) revive(old session.Session, doubt doubt, failures int) (session.Session, *connectError) {
+	t := trial{l, min(probeTimeout*time.Duration(failures+1), l.stepTimeout())}
+	if doubt != byList {
+		x := t.ping(old)
+		if l.diagnose(old, x) || old.Context().Err() != nil {
+			return nil, nil
+		}
+		if !x.Sent || x.RetryAfter() > 0 {
+			return nil, newConnectError(x, false)
+		}
+	}
+	x, listed := t.list(old, nil)
+	works := l.diagnose(old, x)
+	switch {
+	case listed, old.Context().Err() != nil:
+		return nil, nil
+	case !x.Sent, x.RetryAfter() > 0, x.Challenge && failures == 0, x.Status == http.StatusTooManyRequests && failures < patienceWithLimits:
+		return nil, newConnectError(x, false)
+	}
+	fresh, failure := t.tryFresh(old, x)
+	if works {
+		return fresh, nil
+	}
+	return fresh, failure
+}
+
+// tryFresh adopts fresh state only if that works while the old still fails, as the probe x has.
+func (t trial) tryFresh(old session.Session, x *transport.Exchange) (session.Session, *connectError) {
+	t.client.DropConnections()
+	if route := old.Route().Blank(); route != nil {
+		if _, listed := t.list(old, route); listed {
+			if _, listed = t.list(old, nil); !listed {
+				old.SetRoute(route)
+				t.log.Info().Msgf("%s works only without its earlier redirects and cookies", t.Origin)
+			}
+			return nil, nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, max(t.timeout, shortestStep))
+	defer cancel()
+	fresh, failure := t.handshake(ctx, old.Terms().Hello)
 	if fresh == nil {
-		return nil, probe
+		if failure.problem.Lasting && failure.Status == 0 {
+			return nil, failure
+		}
+		return nil, newConnectError(x, false)
 	}
-	if old.channel == nil && l.probe(old, 0) == nil && !old.isGone() { // it was an outage, which has just ended
-		l.spawn(func() { l.goodbye(fresh) })
+	_, freshListed := t.list(fresh, nil)
+	oldListed := false
+	if freshListed {
+		if _, oldListed = t.list(old, nil); !oldListed {
+			t.lose(old, t.Origin+" fails every request in it")
+			return fresh, nil
+		}
+	}
+	t.Go(func(context.Context) { t.deleteSession(fresh) })
+	// Where a fresh bridge would be refused the list as well, it would still make calls.
+	if oldListed || classify.SignOf(x.Attempt).Fate == classify.Refused && x.Status != http.StatusTooManyRequests {
 		return nil, nil
 	}
-	l.lose(old, l.origin+" fails every request in it")
-	return fresh, nil
+	return nil, newConnectError(x, false)
 }
 
 // keepAlive pings, so that neither the server nor the path takes the session for abandoned.
-func (l *Link) keepAlive() {
-	for sleep(l.ctx, l.config.PingInterval, nil) {
-		if s := l.send(l.ctx, &Call{unattended: true}).session; s != nil {
-			ctx, cancel := context.WithTimeout(l.ctx, l.stepTimeout())
-			l.send(ctx, &Call{message: s.harmless(jsonrpc.Ping), pinned: s, unattended: true})
-			if ctx.Err() != nil { // silence is a failure that no attempt reports
-				l.suspect(s)
+func (l *Link) keepAlive(ctx context.Context) {
+	for wait.Sleep(ctx, l.config.PingInterval) {
+		if s := l.current(); s != nil {
+			if x := (trial{l, l.stepTimeout()}).ping(s); !l.diagnose(s, x) {
+				owner{l}.Recover(s.Context(), s, x, new([]auth.Remedy))
 			}
-			cancel()
 		}
 	}
 }

@@ -18,6 +18,7 @@ func TestBrokenStreamIsResumed(t *testing.T) {
 		"at once":          nil,
 		"after a 503":      {mcptest.Status(503, "")},
 		"after a 429":      {mcptest.Status(429, "", "Retry-After", "3")},
+		"after a 409":      {mcptest.Status(409, "in use"), mcptest.Status(409, "in use")},
 		"after two resets": {mcptest.Drop, mcptest.Drop},
 		"after a silence":  {mcptest.Stream(""), mcptest.Stream(": nothing yet\n\n")},
 	}, func(w *world, obstacles []step) {
@@ -46,13 +47,20 @@ func TestFailedResumeIsLostAndNeverRefused(t *testing.T) {
 		"400":                     rpcError(400, "null", -32000, "No valid session ID provided"),
 		"401 that no token mends": mcptest.Status(401, ""),
 		"405":                     mcptest.Status(405, ""),
-		"409":                     mcptest.Status(409, ""),
-		"500 for ever":            mcptest.Status(500, ""),
-		"429 for ever":            mcptest.Status(429, ""),
-		"resets for ever":         mcptest.Drop,
-		"empty streams for ever":  mcptest.Stream(""),
-		"a wrong content type":    mcptest.Status(200, "<html>hello</html>"),
-		"a redirect":              mcptest.Status(302, "", "Location", "/login"),
+		"409 for ever":            mcptest.Status(409, ""),
+		"no headers, ever":        (*request).Hang,
+		"a silent stream":         func(r *request) { r.Stream(""); r.Hang() },
+		"heartbeats for ever": func(r *request) {
+			for r.Sleep(time.Second) {
+				r.Stream(": alive\n\n")
+			}
+		},
+		"500 for ever":           mcptest.Status(500, ""),
+		"429 for ever":           mcptest.Status(429, ""),
+		"resets for ever":        mcptest.Drop,
+		"empty streams for ever": mcptest.Stream(""),
+		"a wrong content type":   mcptest.Status(200, "<html>hello</html>"),
+		"a redirect":             mcptest.Status(302, "", "Location", "/login"),
 	}, func(w *world, failure step) {
 		w.RequireToken()
 		h := w.Connect()
@@ -60,7 +68,7 @@ func TestFailedResumeIsLostAndNeverRefused(t *testing.T) {
 		w.Server.Next("tools/call", parkAndCut, parkAndCut)
 		w.Between("the write's wait", w.Unknown(h.Tool("write")).Took, 0, retryFor+3*time.Second)
 		w.Seen("write", 1)
-		w.OK(h.Tool("read"))
+		w.Between("the read's wait", w.OK(h.Tool("read")).Took, 0, 4*time.Second)
 		w.Ran("read", 2)
 	}, mcptest.Plain)
 }
@@ -112,7 +120,7 @@ func TestPollsKeepTheFirstEventIDAndRetry(t *testing.T) {
 	mcptest.Run(t, mcptest.Plain, func(w *world) {
 		h := w.Connect()
 		w.Server.Next("write", mcptest.Running(func(r *request) { r.Stream("retry: 2000\n"); r.Park() }))
-		time.AfterFunc(10*time.Minute, w.Server.Always("RESUME", mcptest.Stream(": nothing yet\n\n")))
+		time.AfterFunc(10*time.Minute, w.Server.Always("RESUME", mcptest.Stream("data:\n\n")))
 		w.Between("the call", w.OK(h.Tool("write")).Took, 10*time.Minute, 10*time.Minute+3*time.Second)
 		w.Between("the time between polls", gap(w, "RESUME", 100), 2*time.Second, 3*time.Second)
 	})
@@ -122,7 +130,7 @@ func TestProxyThatCutsQuietStreamsIsOutlasted(t *testing.T) {
 	mcptest.Each(t, resumable, func(w *world) {
 		h := w.Connect()
 		w.Server.Next("write", parkAndCut)
-		time.AfterFunc(time.Hour, w.Server.Always("RESUME", func(r *request) { r.Stream(""); r.Sleep(time.Minute); r.Cut() }))
+		time.AfterFunc(time.Hour, w.Server.Always("RESUME", func(r *request) { r.Stream("data:\n\n"); r.Sleep(30 * time.Second); r.Cut() }))
 		w.OK(h.Tool("write"))
 	})
 }

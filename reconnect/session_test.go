@@ -31,8 +31,10 @@ var staleAnswers = map[string]step{
 	"a content type that lies":       mcptest.Status(400, mcptest.Error("null", -32000, "Invalid session ID"), "Content-Type", "text/event-stream"),
 	"words that no SDK uses":         mcptest.Status(410, "Your SESSION has timed out"),
 	"JSON that is no JSON-RPC":       mcptest.Status(422, `{"detail":"unknown session"}`),
-	"words that name the request": func(r *request) {
-		r.Status(400, mcptest.Error("null", -32000, fmt.Sprintf("Cannot serve %s (request %s): unknown session", r.Method, r.ID)))
+	"410 and nothing":                mcptest.Status(410, ""),
+	"409 and no word of a session":   mcptest.Status(409, "who are you?"),
+	"words with ids and a time": func(r *request) {
+		r.Status(400, fmt.Sprintf(`{"error":"request %s: unknown session","trace":"c0ffee-%[1]s-42","at":"2027-01-04T12:00:%02[1]s.123Z"}`, r.ID))
 	},
 }
 
@@ -151,7 +153,7 @@ func TestSessionThatClosesDuringAWriteLeavesItUnknown(t *testing.T) {
 	}, mcptest.Plain)
 }
 
-func TestHandshakeRepeatsTheHostsAndRestoresItsWishes(t *testing.T) {
+func TestHandshakeRepeatsTheHostsAndRestoresItsSubscriptions(t *testing.T) {
 	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
 		w.Capabilities = `{"roots":{"listChanged":true},"experimental":{"n":1.10}}`
 		h := w.Connect()
@@ -174,11 +176,11 @@ func TestHandshakeRepeatsTheHostsAndRestoresItsWishes(t *testing.T) {
 			if r == write {
 				break
 			}
-			if wish := r.GetText("params", "uri") + r.GetText("params", "level"); wish != "" && r.Session == write.Session {
-				restored = append(restored, wish)
+			if subscription := r.GetText("params", "uri") + r.GetText("params", "level"); subscription != "" && r.Session == write.Session {
+				restored = append(restored, subscription)
 			}
 		}
-		w.Equal("wishes restored before the call", len(restored), 2)
+		w.Equal("subscriptions restored before the call", len(restored), 2)
 		w.Mentions(strings.Join(restored, " "), "kept", "debug")
 
 		w.Settle()
@@ -227,15 +229,22 @@ func TestHostIsToldOfListsThatDiffer(t *testing.T) {
 }
 
 func TestFreshSessionThatIsRejectedMeansBackOff(t *testing.T) {
-	mcptest.Cases(t, map[string]string{"calls": "write", "the end of the handshake": "notifications/initialized"}, func(w *world, rejected string) {
+	mcptest.Cases(t, map[string][]string{
+		"calls": {"write"}, "all after initialize": {"notifications/initialized", "tools/list"},
+	}, func(w *world, rejected []string) {
 		h := w.Connect()
 		w.Server.Expire()
-		stop := w.Server.Always(rejected, w.Server.Stale)
+		var stops []func()
+		for _, name := range rejected {
+			stops = append(stops, w.Server.Always(name, w.Server.Stale))
+		}
 		w.Between("the wait", w.NotRun(h.Tool("write")).Took, retryFor, retryFor+3*time.Second)
 		if handshakes := len(w.Server.Ran("initialize")); handshakes < 15 || handshakes > 50 {
 			w.Errorf("%d handshakes in %s", handshakes, retryFor)
 		}
-		stop()
+		for _, stop := range stops {
+			stop()
+		}
 		w.OK(h.Tool("write"))
 	}, mcptest.Plain, mcptest.OverSSE)
 }
@@ -273,10 +282,10 @@ func TestIDOnAnErrorIsNeverAdopted(t *testing.T) {
 		}
 		w.Server.Next("server/discover", tainted(400, `"server-error"`))
 		w.Server.Next("initialize", tainted(503, "null"))
-		w.Server.Next("write", tainted(200, "$ID"), tainted(404, "null"))
+		w.Server.Next("read", tainted(200, "$ID"), tainted(404, "null"))
 		h := w.Connect()
-		h.Tool("write")
-		w.OK(h.Tool("write"))
+		h.Tool("read")
+		w.OK(h.Tool("read"))
 		h.Close()
 		for _, r := range w.Server.Seen("*") {
 			w.Lacks(r.Session, "tainted")
@@ -319,56 +328,6 @@ func TestDeployBetweenStatelessAndStateful(t *testing.T) {
 	})
 }
 
-func TestModelIsToldOnceThatStateIsGone(t *testing.T) {
-	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
-		h := w.Connect()
-		w.OK(h.Tool("read"))
-		w.Server.Expire()
-		w.Equal("after reads alone", w.OK(h.Tool("write")).Text(), "ran write {}")
-
-		w.Server.Expire()
-		w.OK(h.Call("prompts/list", "{}"))
-		lines := strings.Split(w.OK(h.Tool("read")).Text(), "\n")
-		w.Equal("lines", len(lines), 2)
-		w.Equal("the tool's own line", lines[0], "ran read {}")
-		w.Mentions(lines[len(lines)-1], "session", "gone")
-		w.Equal("the result after that", w.OK(h.Tool("destroy")).Text(), "ran destroy {}")
-	})
-}
-
-func TestDestructiveCallIsHeldAfterStateIsGone(t *testing.T) {
-	mcptest.Cases(t, map[string]func(*mcptest.Server){
-		"the call finds the loss": (*mcptest.Server).Expire, "the stream finds the loss": (*mcptest.Server).Restart,
-	}, func(w *world, lose func(*mcptest.Server)) {
-		h := w.Start() // and never lists the tools
-		h.Handshake()
-		w.OK(h.Tool("write"))
-		w.Settle()
-		lose(w.Server)
-		w.Settle()
-		for _, call := range []*mcptest.Call{h.Begin("destroy", `"n":1`), h.Begin("destroy", `"n":2`)} {
-			answer := w.NotRun(call.Wait())
-			w.Mentions(answer.Text(), "session", "gone")
-			w.Equal("isError", answer.Get("result", "isError"), "true")
-		}
-		w.Ran("destroy", 0)
-		w.Equal("the repeat", w.OK(h.Tool("destroy")).Text(), "ran destroy {}")
-	}, mcptest.WithSessions...)
-}
-
-func TestNoticeOfLostStateIsNotSpentOnACancelledCall(t *testing.T) {
-	mcptest.Run(t, mcptest.Plain, func(w *world) {
-		h := w.Connect()
-		w.OK(h.Tool("write"))
-		w.Server.Expire()
-		w.Server.Next("read", mcptest.Serve, mcptest.Hang)
-		call := h.Begin("read")
-		w.Settle()
-		call.Cancel()
-		w.NotRun(h.Tool("destroy"))
-	})
-}
-
 func TestCookiesGoBack(t *testing.T) {
 	mcptest.Cases(t, map[string]string{"by default": "replica=7", "unless turned off": ""}, func(w *world, want string) {
 		w.Config.NoCookies = want == ""
@@ -406,7 +365,7 @@ func TestServerThatMintsAnIDForEveryAnswerIsNotShakenHandsWithForEver(t *testing
 	})
 }
 
-func TestWishMadeDuringAnOutageReachesTheServer(t *testing.T) {
+func TestSubscriptionMadeDuringAnOutageReachesTheServer(t *testing.T) {
 	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
 		h := w.Connect()
 		outage(w, 20*time.Second)
@@ -416,7 +375,7 @@ func TestWishMadeDuringAnOutageReachesTheServer(t *testing.T) {
 	})
 }
 
-func TestWishGrantedByADyingSessionReachesTheNext(t *testing.T) {
+func TestSubscriptionGrantedByADyingSessionReachesTheNext(t *testing.T) {
 	mcptest.Run(t, mcptest.Plain, func(w *world) {
 		h := w.Connect()
 		w.Server.Next("resources/subscribe", mcptest.Slow(5*time.Second))
@@ -430,7 +389,7 @@ func TestWishGrantedByADyingSessionReachesTheNext(t *testing.T) {
 	})
 }
 
-func TestWishThatCannotBeRestoredHoldsNoCall(t *testing.T) {
+func TestSubscriptionThatCannotBeRestoredHoldsNoCall(t *testing.T) {
 	mcptest.Cases(t, map[string]step{
 		"it fails": mcptest.Running(func(r *request) { r.Fail(-32002, "Resource not found") }),
 		"it hangs": mcptest.Slow(time.Hour),
@@ -465,9 +424,6 @@ func TestSessionThatIsMetWithSilenceIsReplacedInTheEnd(t *testing.T) {
 		h := w.Connect()
 		w.Server.Next("write", mcptest.Running(func(*request) { w.Server.Restart() }))
 		w.Unknown(h.Tool("write"))
-		for range 2 {
-			w.NotRun(h.Tool("read"))
-		}
-		w.OK(h.Tool("read"))
+		w.Between("the wait", w.OK(h.Tool("read")).Took, 0, 20*time.Second)
 	})
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/internal/cli/hostless"
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
-	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 const allTools = "read write destroy upsert"
@@ -30,7 +30,7 @@ func TestStartFromMemoryWhileTheServerIsDown(t *testing.T) {
 		outage(w, 10*time.Minute)
 		h := w.Start()
 		hello := h.Handshake()
-		w.About("initialize", hello.Took, 2*time.Second)
+		w.Between("initialize", hello.Took, 0, 100*time.Millisecond)
 		w.Equal("the server", hello.GetText("result", "serverInfo", "name"), "scripted")
 		list := h.Call("tools/list", "{}")
 		w.About("the list", list.Took, 0)
@@ -148,7 +148,7 @@ func TestLoginFillsTheMemoryOfAnyHost(t *testing.T) {
 		w.Config.StateDir, w.Server.PageSize = w.TempDir(), 1
 		w.RequireToken().SignIn = 5 * time.Minute
 		w.Server.RotateToken()
-		summary, err := reconnect.Visit(w.Context(), w.Config)
+		summary, err := hostless.Prefetch(w.Context(), w.Config)
 		rig.Check(w, err)
 		w.Equal("the server", summary.Name, "scripted")
 		w.Equal("the tools", summary.Tools, 4)
@@ -330,7 +330,7 @@ func TestMemoryDoesNotHideAMistake(t *testing.T) {
 func TestLoginSaysWhyItFailed(t *testing.T) {
 	mcptest.Cases(t, map[string]string{"the handshake": "*", "the list": "tools/list"}, func(w *world, failing string) {
 		w.Server.Always(failing, mcptest.Status(403, "not on this plan"))
-		_, err := reconnect.Visit(w.Context(), w.Config)
+		_, err := hostless.Prefetch(w.Context(), w.Config)
 		w.Mentions(fmt.Sprint(err), "403", "not on this plan")
 	}, mcptest.Plain)
 }

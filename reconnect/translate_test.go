@@ -162,11 +162,46 @@ func TestPersonMayTakeLongOverARound(t *testing.T) {
 	mcptest.Run(t, mcptest.Translated, func(w *world) {
 		w.Capabilities = `{"elicitation":{}}`
 		h := w.Connect()
-		w.Server.Next("write", mcptest.Status(429, ""), inputRequired(`"inputRequests":{"q":`+askForName+`}`))
+		w.Server.Next("write", rpcError(404, "null", -32001, "Session not found"), inputRequired(`"inputRequests":{"q":`+askForName+`}`))
 		call := h.Begin("write")
 		w.Sleep(10 * time.Minute)
 		outage(w, 30*time.Second)
 		h.Write(mcptest.Result(string(h.Only(elicit).ID), `{"action":"decline"}`))
 		w.OK(call.Wait())
 	})
+}
+
+func TestSubscriptionThatTheServerLeavesOutIsAnError(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Server.Always(listen, func(r *request) {
+			r.Send(r.Tagged(acknowledged, `{"notifications":{"resourceSubscriptions":["kept"]}}`))
+			r.Hang()
+		})
+		h := w.Connect()
+		w.OK(h.Call("resources/subscribe", `{"uri":"kept"}`))
+		w.Mentions(h.Call("resources/subscribe", `{"uri":"refused"}`).Text(), "no updates", "refused")
+		w.Settle()
+		w.Equal("subscribed", w.Server.Last(listen).Get("params", "notifications", "resourceSubscriptions"), `["kept"]`)
+	})
+}
+
+func TestMissingResourceHasTheCodeOfTheHostsRevision(t *testing.T) {
+	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("resources/read", rpcError(400, "$ID", -32602, "Resource not found"))
+		w.Equal("the code", h.Call("resources/read", `{"uri":"a"}`).Code(), map[bool]int{false: -32002, true: -32602}[h.Modern])
+	})
+}
+
+func TestPersonMayTakeLongOnAPage(t *testing.T) {
+	const openPage = `"inputRequests":{"page":{"method":"elicitation/create","params":{"mode":"url","url":"https://pay.test/1","message":"Pay"}}},`
+	mcptest.Cases(t, map[string]string{"the server waits": "", "the server asks again": openPage}, func(w *world, again string) {
+		w.Capabilities = `{"elicitation":{"url":{}}}`
+		h := w.Connect()
+		h.Replies(elicit, `{"action":"accept"}`)
+		w.Server.Next("write", inputRequired(openPage+`"requestState":"s"`))
+		time.AfterFunc(5*time.Minute, w.Server.Always("write", inputRequired(again+`"requestState":"s"`)))
+		w.Between("the call", w.OK(h.Tool("write")).Took, 5*time.Minute, 5*time.Minute+2*time.Second)
+		h.Only(elicit)
+	}, mcptest.Translated)
 }

@@ -2,11 +2,20 @@
 // outside the Go heap, so it costs its own size once and goes back to the system when it is done.
 package buffer
 
+import "sync/atomic"
+
 const (
-	heapLimit    = 512 << 10
-	firstMapping = 256 << 20 // address space only: pages cost memory once they are written
-	keptPerEnd   = 2 << 10   // of a message over the limit
+	heapLimit  = 512 << 10
+	keptPerEnd = 2 << 10 // of a message over the limit
+
+	// A mapping is address space only: pages cost memory once they are written. While less than
+	// spareAddresses is reserved, one is so large that it need not move. After that it grows with its message.
+	firstMapping   = 256 << 20
+	spareAddresses = 512 << 20
 )
+
+// reserved counts the bytes of all mappings.
+var reserved atomic.Int64
 
 // A Buffer must be Reset when its content is no longer needed.
 type Buffer struct {
@@ -34,20 +43,37 @@ func (b *Buffer) Append(p []byte) {
 		b.data, b.overflowed = ends(kept), true
 		return
 	case size > cap(b.data) && size > heapLimit:
-		grown, mapped := allocate(size, min(max(firstMapping, 8*size), b.Limit))
-		grown = append(grown, b.data...)
+		wanted := 3 * size
+		if reserved.Load() < spareAddresses {
+			wanted = max(wanted, firstMapping)
+		}
+		grown, mapped := allocate(size, min(wanted, b.Limit))
+		if grown = append(grown, b.data...); mapped {
+			reserved.Add(int64(cap(grown)))
+		}
 		b.Reset()
 		b.data, b.mapped = grown, mapped
 	}
 	b.data = append(b.data, p...)
 }
 
+// IsLarge reports whether the content has memory of its own, which Reset frees.
+func (b *Buffer) IsLarge() bool { return cap(b.data) > heapLimit }
+
+// Take moves the content to a new buffer, without copying it.
+func (b *Buffer) Take() *Buffer {
+	taken := *b
+	*b = Buffer{Limit: b.Limit}
+	return &taken
+}
+
 // Reset empties the buffer and frees the memory of a large message.
 func (b *Buffer) Reset() {
 	if b.mapped {
+		reserved.Add(-int64(cap(b.data)))
 		free(b.data)
 	}
-	if cap(b.data) > heapLimit {
+	if b.IsLarge() {
 		b.data = nil
 	}
 	b.data, b.mapped, b.overflowed = b.data[:0], false, false

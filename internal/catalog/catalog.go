@@ -20,6 +20,8 @@ type Tool struct {
 	Name    string
 	Hints   classify.Hints
 	Headers []era.ParamHeader
+	// TakesTask means that it may or must be run as a task of 2025-11-25.
+	TakesTask bool
 	// Invalid says why the tool cannot be called in 2026-07-28, if it cannot.
 	Invalid error
 }
@@ -35,7 +37,10 @@ func ParseTool(item jsonrpc.Value) (tool Tool) {
 				ReadOnly:    value.Get("readOnlyHint").IsTrue(),
 				Idempotent:  value.Get("idempotentHint").IsTrue(),
 				Destructive: value.Get("destructiveHint").IsTrue(),
+				Additive:    string(value.Get("destructiveHint")) == "false",
 			}
+		case key.Is("execution"):
+			tool.TakesTask = value.Get("taskSupport").Is("optional") || value.Get("taskSupport").Is("required")
 		case key.Is("inputSchema"):
 			tool.Headers, tool.Invalid = era.ParamHeaders(value)
 		}
@@ -92,12 +97,24 @@ func (c *Catalog) IsCurrent() bool {
 	return c.current
 }
 
-// Doubt notes that the tools may have changed. What is known of them stays until it is replaced.
-func (c *Catalog) Doubt() {
+// Invalidate notes that the tools may have changed. What is known of them stays until it is replaced.
+func (c *Catalog) Invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.current = false
 	c.epoch++
+}
+
+// Annotated reports whether the server marks any of its tools.
+func (c *Catalog) Annotated() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, tool := range c.tools {
+		if tool.Hints != (classify.Hints{}) {
+			return true
+		}
+	}
+	return false
 }
 
 // Epoch is to be read before a list is requested, and passed on with its answer.
@@ -130,12 +147,15 @@ func (c *Catalog) Learn(items []jsonrpc.Value, whole bool, epoch int) map[string
 }
 
 // A View is a pairing of eras.
-type View struct{ ModernServer, ModernHost bool }
+type View struct {
+	ModernServer, ModernHost bool
+	Tasks                    bool // the server has those of 2025-11-25
+}
 
 // Visible returns the items as the host may see them.
 func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible []jsonrpc.Value, changed bool) {
 	filtered := len(c.Filter.Ignore)+len(c.Filter.Allow) > 0 || c.Filter.ReadOnly
-	if list != Tools || !view.ModernServer && !filtered {
+	if list != Tools || !view.ModernServer && !view.Tasks && !filtered {
 		return items, false
 	}
 	visible = make([]jsonrpc.Value, 0, len(items))
@@ -152,8 +172,10 @@ func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible 
 			shown = nil
 		case view.ModernServer && !view.ModernHost:
 			shown = era.LegacyTool(item)
+		case view.Tasks:
+			shown = era.TaskOptional(item)
 		}
-		if changed = changed || len(shown) != len(item); shown != nil {
+		if changed = changed || len(shown) != len(item) || &shown[0] != &item[0]; shown != nil {
 			visible = append(visible, shown)
 		}
 	}

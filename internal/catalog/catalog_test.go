@@ -37,7 +37,7 @@ func TestOnlyAClearHintMakesARead(t *testing.T) {
 func TestASlowListDoesNotUndoANewerOne(t *testing.T) {
 	var c Catalog
 	before := c.Epoch()
-	c.Doubt()
+	c.Invalidate()
 	c.Learn(values(writer), true, c.Epoch())
 	c.Learn(values(reader), true, before)
 	if tool, _ := c.Tool("t"); tool.Hints.ReadOnly || !c.IsCurrent() {
@@ -81,24 +81,24 @@ func host(revision, capabilities string) *era.Hello {
 func TestMemoryIsKeptApart(t *testing.T) {
 	memory := Memory{Dir: state.Dir(t.TempDir()), Identity: "ada"}
 	const item = "{\"z\":1.10,\n\"a\":\"<é>\"}"
-	memory.Shelf(host("2025-06-18", "{}")).KeepList(Tools, values(item))
-	if got, _ := memory.Shelf(host("2025-06-18", "{}")).List(Tools); len(got) != 1 || string(got[0]) != item {
+	memory.Entry(host("2025-06-18", "{}")).KeepList(Tools, values(item))
+	if got, _ := memory.Entry(host("2025-06-18", "{}")).List(Tools); len(got) != 1 || string(got[0]) != item {
 		t.Errorf("recalled %s", got)
 	}
-	for name, other := range map[string]Shelf{
-		"revision":     memory.Shelf(host("2025-11-25", "{}")),
-		"capabilities": memory.Shelf(host("2025-06-18", `{"roots":{}}`)),
-		"identity":     Memory{Dir: memory.Dir, Identity: "bob"}.Shelf(host("2025-06-18", "{}")),
+	for name, other := range map[string]CacheEntry{
+		"revision":     memory.Entry(host("2025-11-25", "{}")),
+		"capabilities": memory.Entry(host("2025-06-18", `{"roots":{}}`)),
+		"identity":     Memory{Dir: memory.Dir, Identity: "bob"}.Entry(host("2025-06-18", "{}")),
 	} {
 		if _, found := other.List(Tools); found {
 			t.Errorf("another %s shares the list", name)
 		}
 	}
-	memory.Shelf(nil).KeepHandshake(jsonrpc.Value("{}"))
-	if memory.Shelf(host("2025-03-26", "{}")).Handshake() == nil {
+	memory.Entry(nil).KeepHandshake(jsonrpc.Value("{}"))
+	if memory.Entry(host("2025-03-26", "{}")).Handshake() == nil {
 		t.Error("what login remembered serves no host")
 	}
-	if err := memory.Forget(); err != nil || memory.Shelf(nil).Handshake() != nil {
+	if err := memory.Forget(); err != nil || memory.Entry(nil).Handshake() != nil {
 		t.Errorf("it is not forgotten: %v", err)
 	}
 }
@@ -118,14 +118,14 @@ func TestFormatVersion1Opens(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	shelf := memory.Shelf(host("2025-06-18", "{}"))
-	if tools, _ := shelf.List(Tools); memory.Dialect() != "http+sse" || fmt.Sprintf("%s", tools) != "["+writer+"]" {
-		t.Errorf("dialect %q, tools %s", memory.Dialect(), tools)
+	shelf := memory.Entry(host("2025-06-18", "{}"))
+	if tools, _ := shelf.List(Tools); memory.Protocol() != "http+sse" || fmt.Sprintf("%s", tools) != "["+writer+"]" {
+		t.Errorf("dialect %q, tools %s", memory.Protocol(), tools)
 	}
 	if _, found := shelf.List(Lists[1]); found {
 		t.Error("a damaged list is served")
 	}
-	memory.Shelf(nil).KeepHandshake(jsonrpc.Value("{}"))
+	memory.Entry(nil).KeepHandshake(jsonrpc.Value("{}"))
 	if got, _ := os.ReadFile(memory.Dir.Path("memory/ec011555d6e086b13b44/login-initialize.json")); string(got) != newer {
 		t.Errorf("a later release's file became %s", got)
 	}

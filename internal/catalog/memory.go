@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/state"
@@ -16,7 +16,7 @@ import (
 
 const (
 	memoryVersion = 1
-	anyHost       = "login" // the shelf that serves a host with none of its own
+	anyHost       = "login" // the entry that serves a host with none of its own
 )
 
 // Memory keeps the last handshake and lists on disk, for a start when the server is away.
@@ -27,20 +27,20 @@ type Memory struct {
 	Log      zerolog.Logger
 }
 
-// A Shelf is the memory for one requested revision and set of host capabilities.
-type Shelf struct {
+// A CacheEntry is the memory for one requested revision and set of host capabilities.
+type CacheEntry struct {
 	memory Memory
 	names  []string // the first is written; all are read, in order
 }
 
-// Shelf returns the memory for a host, or with nil the one that serves any host.
-func (m Memory) Shelf(host *era.Hello) Shelf {
+// Entry returns the memory for a host, or with nil the one that serves any host.
+func (m Memory) Entry(host *era.Hello) CacheEntry {
 	if host == nil {
-		return Shelf{m, []string{anyHost}}
+		return CacheEntry{m, []string{anyHost}}
 	}
 	// A modern host that finds the server away falls back to initialize, and must find its lists then.
 	capabilities := string(host.Capabilities)
-	return Shelf{m, []string{state.Digest(host.Revision, capabilities), state.Digest(era.Modern, capabilities), anyHost}}
+	return CacheEntry{m, []string{state.Digest(host.Revision, capabilities), state.Digest(era.Modern, capabilities), anyHost}}
 }
 
 // Forget removes everything that is remembered for the identity.
@@ -48,7 +48,7 @@ func (m Memory) Forget() error {
 	if m.Dir == "" {
 		return nil
 	}
-	return os.RemoveAll(string(m.folder()))
+	return m.folder().Remove("")
 }
 
 func (m Memory) folder() state.Dir {
@@ -56,14 +56,14 @@ func (m Memory) folder() state.Dir {
 }
 
 // Handshake returns the remembered result of initialize, or nil.
-func (s Shelf) Handshake() jsonrpc.Value { return s.recall("initialize") }
+func (e CacheEntry) Handshake() jsonrpc.Value { return e.recall("initialize") }
 
 // KeepHandshake remembers a result of initialize.
-func (s Shelf) KeepHandshake(result jsonrpc.Value) { s.keep("initialize", result) }
+func (e CacheEntry) KeepHandshake(result jsonrpc.Value) { e.keep("initialize", result) }
 
 // List returns a remembered list.
-func (s Shelf) List(list List) (items []jsonrpc.Value, found bool) {
-	result := s.recall(list.Key)
+func (e CacheEntry) List(list List) (items []jsonrpc.Value, found bool) {
+	result := e.recall(list.Key)
 	if result == nil {
 		return nil, false
 	}
@@ -71,41 +71,43 @@ func (s Shelf) List(list List) (items []jsonrpc.Value, found bool) {
 }
 
 // KeepList remembers a whole list, unfiltered.
-func (s Shelf) KeepList(list List, items []jsonrpc.Value) {
-	if s.memory.Dir != "" {
-		s.keep(list.Key, list.Result(items))
+func (e CacheEntry) KeepList(list List, items []jsonrpc.Value) {
+	if e.memory.Dir != "" {
+		e.keep(list.Key, list.Result(items))
 	}
 }
 
-func (s Shelf) recall(what string) jsonrpc.Value {
-	for _, name := range s.names {
+func (e CacheEntry) recall(what string) jsonrpc.Value {
+	for _, name := range e.names {
 		var stored json.RawMessage
-		if s.memory.load(s.memory.folder(), name+"-"+what+".json", &stored) == nil && jsonrpc.Value(stored).IsObject() {
+		if e.memory.load(e.memory.folder(), name+"-"+what+".json", &stored) == nil && jsonrpc.Value(stored).IsObject() {
 			return jsonrpc.Value(stored)
 		}
 	}
 	return nil
 }
 
-func (s Shelf) keep(what string, value jsonrpc.Value) {
-	s.memory.save(s.memory.folder(), s.names[0]+"-"+what+".json", json.RawMessage(value))
+func (e CacheEntry) keep(what string, value jsonrpc.Value) {
+	e.memory.save(e.memory.folder(), e.names[0]+"-"+what+".json", json.RawMessage(value))
 }
 
-type rememberedDialect struct {
-	Dialect string `json:"dialect"`
+type rememberedProtocol struct {
+	Protocol classify.Protocol `json:"dialect"`
 }
 
-const dialectFile = "dialect.json"
+const protocolFile = "dialect.json"
 
-// Dialect returns the way of speaking that last worked with the server, or "".
-func (m Memory) Dialect() string {
-	var stored rememberedDialect
-	_ = m.load(m.Dir, dialectFile, &stored)
-	return stored.Dialect
+// Protocol returns the one that last worked with the server, or "".
+func (m Memory) Protocol() classify.Protocol {
+	var stored rememberedProtocol
+	_ = m.load(m.Dir, protocolFile, &stored)
+	return stored.Protocol
 }
 
-// KeepDialect remembers it.
-func (m Memory) KeepDialect(dialect string) { m.save(m.Dir, dialectFile, rememberedDialect{dialect}) }
+// KeepProtocol remembers it.
+func (m Memory) KeepProtocol(protocol classify.Protocol) {
+	m.save(m.Dir, protocolFile, rememberedProtocol{protocol})
+}
 
 func (m Memory) load(folder state.Dir, file string, into any) error {
 	if m.Dir == "" {

@@ -42,7 +42,8 @@ func (f *bridgeFlags) assemble(con *console, log zerolog.Logger, signIn []signIn
 		Transports: reconnect.Transports(f.Transport), LegacyOnly: f.Protocol == "legacy",
 		RetryFor: max(time.Duration(f.RetryFor), time.Nanosecond), PingInterval: time.Duration(f.PingInterval),
 		BodyTimeout: time.Duration(f.BodyTimeout), MaxMessageSize: int(f.MaxMessageSize),
-		IgnoreTools: f.IgnoreTool, AllowTools: f.AllowTool, ReadOnlyTools: f.ReadOnly,
+		IgnoreTools: f.IgnoreTool, AllowTools: f.AllowTool, ReadOnlyTools: f.ReadOnly, NoListen: f.NoListen,
+		AnswerWithin: time.Duration(f.AnswerWithin), RepeatGuard: reconnect.RepeatGuard(f.RepeatGuard),
 	}
 	if f.KeepAlive {
 		config.PingInterval = cmp.Or(config.PingInterval, defaultPingInterval)
@@ -51,6 +52,9 @@ func (f *bridgeFlags) assemble(con *console, log zerolog.Logger, signIn []signIn
 		return config, err
 	}
 	if config.Policy, err = f.policy(); err != nil {
+		return config, err
+	}
+	if config.ReadBacks, err = f.readBacks(); err != nil {
 		return config, err
 	}
 	if config.Transport, err = f.transport(con, log); err != nil {
@@ -77,7 +81,10 @@ func closeCredentials(config reconnect.Config) {
 }
 
 func (f *recoveryFlags) policy() (classify.Policy, error) {
-	policy := classify.Policy{ReadOnlyTools: f.ReadOnlyTool, NeverReplay: f.NeverReplay, ReplayIdempotent: f.ReplayIdempotent, StrictWrites: f.StrictWrites}
+	policy := classify.Policy{
+		ReadOnlyTools: f.ReadOnlyTool, NeverReplay: f.NeverReplay, ReplayIdempotent: f.ReplayIdempotent, StrictWrites: f.StrictWrites,
+		SessionState: classify.SessionState(f.SessionState),
+	}
 	for _, pair := range f.IdempotencyKey {
 		tool, argument, _ := strings.Cut(pair, "=")
 		if tool == "" || argument == "" {
@@ -86,4 +93,16 @@ func (f *recoveryFlags) policy() (classify.Policy, error) {
 		policy.IdempotencyKeys = append(policy.IdempotencyKeys, classify.IdempotencyKey{Tool: tool, Argument: argument})
 	}
 	return policy, nil
+}
+
+func (f *recoveryFlags) readBacks() (rules []reconnect.ReadBack, err error) {
+	for _, rule := range f.ReadBack {
+		tool, rest, _ := strings.Cut(rule, "=")
+		colon := strings.LastIndex(rest, ":")
+		if tool == "" || colon < 1 || colon == len(rest)-1 {
+			return nil, fmt.Errorf("--read-back %q is not TOOL=READER:ARGUMENT", rule)
+		}
+		rules = append(rules, reconnect.ReadBack{Tool: tool, Reader: rest[:colon], Argument: rest[colon+1:]})
+	}
+	return rules, nil
 }

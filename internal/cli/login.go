@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
+	"github.com/mcp-tether/mcp-tether/internal/cli/hostless"
 	"github.com/mcp-tether/mcp-tether/internal/text"
-	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 // loginCommand signs in at a terminal, for the copies that hosts start with the same flags.
@@ -38,11 +38,11 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 			return err
 		}
 	}
-	summary, err := reconnect.Visit(ctx, config)
+	summary, err := hostless.Prefetch(ctx, config)
 	if _, signedIn := opened.signInStatus(); err == nil && !signedIn && opened.signIn != nil && !c.IfNeeded {
 		// Some servers ask only when a tool is called, and list more for someone they know.
 		if err = opened.signIn.SignIn(ctx); err == nil {
-			summary, err = reconnect.Visit(ctx, config)
+			summary, err = hostless.Prefetch(ctx, config)
 		} else if errors.Is(err, oauth.ErrNotOffered) {
 			err = nil
 		}
@@ -65,7 +65,7 @@ func (c credentials) signInStatus() (status oauth.Status, signedIn bool) {
 	return c.signIn.Status()
 }
 
-func describeServer(s reconnect.Summary) string {
+func describeServer(s hostless.Summary) string {
 	return fmt.Sprintf("%.60q, revision %s, %d tools", s.Name, s.Revision, s.Tools)
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/mcp-tether/mcp-tether/bridge"
 	"github.com/mcp-tether/mcp-tether/internal/process"
 	"github.com/mcp-tether/mcp-tether/internal/quickio"
-	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
 // relayCommand is the bridge itself.
@@ -36,7 +35,6 @@ func (c *relayCommand) run(ctx context.Context, con *console) (err error) {
 		return err
 	}
 	defer closeCredentials(config)
-	state.Dir(config.StateDir).MakeOptional(config.Log)
 	if config.URL.Scheme == "https" {
 		go x509.SystemCertPool() //nolint:errcheck // only to load the roots while the connection is being made
 		// Parsing them leaves megabytes of garbage, which an idle process would keep.

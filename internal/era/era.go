@@ -40,6 +40,7 @@ type Hello struct {
 	// Params are those of an initialize request that says the same.
 	Params jsonrpc.Value
 
+	info jsonrpc.Value
 	meta []byte // the members that say the same in a modern _meta
 }
 
@@ -58,14 +59,19 @@ func HelloOf(request *jsonrpc.Message) *Hello {
 	if !capabilities.IsObject() {
 		capabilities = jsonrpc.Value("{}")
 	}
-	hello := &Hello{Revision: revision, Capabilities: slices.Clone(capabilities), Params: slices.Clone(request.Params)}
+	hello := &Hello{Revision: revision, Capabilities: slices.Clone(capabilities), Params: slices.Clone(request.Params), info: slices.Clone(info)}
 	if request.Method != jsonrpc.Initialize {
 		hello.Params = fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, LatestLegacy, capabilities, info)
 	} else {
 		hello.Revision = min(revision, LatestLegacy)
 	}
-	hello.meta = fmt.Appendf(nil, `%q:%q,%q:%s,%q:%s`, versionKey, Modern, clientInfoKey, info, capabilitiesKey, capabilities)
-	return hello
+	return hello.declaring(capabilities)
+}
+
+// declaring returns a copy that stamps requests with these capabilities.
+func (h Hello) declaring(capabilities jsonrpc.Value) *Hello {
+	h.meta = fmt.Appendf(nil, `%q:%q,%q:%s,%q:%s`, versionKey, Modern, clientInfoKey, h.info, capabilitiesKey, capabilities)
+	return &h
 }
 
 // IsModern reports whether the host speaks without a handshake.
@@ -101,4 +107,13 @@ func OfferOf(response *jsonrpc.Message) (offer Offer) {
 		offer.Legacy = offer.Legacy || revision.IsString() && revision.Text() < Modern
 	}
 	return offer
+}
+
+// IsRetired reports whether a legacy host's message has no counterpart in 2026-07-28.
+func IsRetired(m *jsonrpc.Message) bool {
+	switch m.Method {
+	case jsonrpc.Ping, jsonrpc.SetLevel, jsonrpc.Subscribe, jsonrpc.Unsubscribe, jsonrpc.RootsChanged:
+		return RevisionOf(m) == ""
+	}
+	return false
 }

@@ -33,11 +33,11 @@ func SetHeaders(header http.Header, request *jsonrpc.Message, params []ParamHead
 	header["Mcp-Method"] = []string{headerValue(request.Method)}
 	var name jsonrpc.Value
 	switch request.Method {
-	case jsonrpc.CallTool, "prompts/get":
+	case jsonrpc.CallTool, jsonrpc.GetPrompt:
 		name = request.Field("name")
-	case "resources/read":
+	case jsonrpc.ReadResource:
 		name = request.Field("uri")
-	case "tasks/get", "tasks/update", "tasks/cancel":
+	case jsonrpc.GetTask, jsonrpc.UpdateTask, jsonrpc.CancelTask:
 		name = request.Field("taskId")
 	}
 	if name.IsString() {

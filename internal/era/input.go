@@ -12,10 +12,9 @@ func NeedsInput(response *jsonrpc.Message) bool {
 	return response.Error == nil && response.Field("resultType").Is("input_required")
 }
 
-// InputRequired returns a result that puts one question to a modern host.
-func InputRequired(key string, question *jsonrpc.Message, state string) jsonrpc.Value {
-	return fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":{%s:{"method":%s,"params":%s}},"requestState":%s}`,
-		jsonrpc.Quote(key), jsonrpc.Quote(question.Method), question.Params, jsonrpc.Quote(state))
+// InputRequired returns a result that puts questions, an object of them by key, to a modern host.
+func InputRequired(questions jsonrpc.Value, state string) jsonrpc.Value {
+	return fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":%s,"requestState":%s}`, questions, jsonrpc.Quote(state))
 }
 
 // Continuation returns the request with the given inputResponses and requestState, and no earlier

@@ -41,3 +41,14 @@ func Untagged(notification *jsonrpc.Message) *jsonrpc.Message {
 func ListenEnded(id jsonrpc.Value) jsonrpc.Value {
 	return Complete(nil).With(id, "_meta", subscriptionKey)
 }
+
+// Accepted returns a test of whether an acknowledgement includes a resource.
+// One that names no notifications at all is taken to include every one.
+func Accepted(acknowledgement *jsonrpc.Message) func(uri string) bool {
+	honoured, uris := acknowledgement.Field("notifications"), map[string]bool{}
+	for _, uri := range honoured.Get("resourceSubscriptions").Members() {
+		uris[uri.Text()] = true
+	}
+	all := !honoured.IsObject()
+	return func(uri string) bool { return all || uris[uri] }
+}

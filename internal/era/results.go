@@ -41,23 +41,3 @@ func Complete(result jsonrpc.Value) jsonrpc.Value {
 func Uncached(list jsonrpc.Value) jsonrpc.Value {
 	return Complete(list).With(jsonrpc.Value("0"), "ttlMs").With(jsonrpc.Value(`"private"`), "cacheScope")
 }
-
-// LegacyTool drops an output schema that is not of an object, for which a legacy host would reject
-// the whole list.
-func LegacyTool(tool jsonrpc.Value) jsonrpc.Value {
-	if !tool.Mentions("outputSchema") {
-		return tool
-	}
-	if schema := tool.Get("outputSchema"); schema != nil && !schema.Get("type").Is("object") {
-		return tool.Without("outputSchema")
-	}
-	return tool
-}
-
-// LegacyToolResult drops structured content that is not an object. The text content remains.
-func LegacyToolResult(response *jsonrpc.Message) *jsonrpc.Message {
-	if content := response.Field("structuredContent"); content != nil && !content.IsObject() {
-		return jsonrpc.NewResult(response.Result.Without("structuredContent"))
-	}
-	return response
-}

@@ -61,8 +61,8 @@ type Call struct {
 	Revision, Method, Tool string
 	HostID                 []byte
 	UpstreamID             int64
-	Key                    string // the idempotency key's value, if any
-	Arguments              []byte // only ever hashed
+	Key                    string   // the idempotency key's value, if any
+	Fingerprint            [16]byte // of a tool's arguments
 	Attempts               int
 	Serial                 int64 // unique within the process
 
@@ -86,10 +86,9 @@ func (j *Journal) Sending(c *Call) {
 	if j == nil {
 		return
 	}
-	hash := c.hash()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	c.noted = c.record(hash)
+	c.noted = c.record()
 	c.noted.sent = time.Now()
 	j.inFlight[c.Serial] = c
 	c.noted.encode(begin(&j.encoder, eventSending, c.noted.sent)).Send()
@@ -123,15 +122,14 @@ func (j *Journal) Finished(c *Call, outcome Outcome) {
 	if j == nil {
 		return
 	}
-	hash := c.hash()
 	if outcome == Unknown {
 		// First, so that a kill in between leaves the write on record twice rather than not at all.
-		j.recordUnknown(c.record(hash))
+		j.recordUnknown(c.record())
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	now := time.Now()
-	c.noted = c.record(hash)
+	c.noted = c.record()
 	_, wasInFlight := j.inFlight[c.Serial]
 	delete(j.inFlight, c.Serial)
 	c.noted.encode(begin(&j.encoder, eventFinished, now)).Str("outcome", string(outcome)).Send()

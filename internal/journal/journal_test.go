@@ -33,7 +33,7 @@ func open(tb testing.TB, dir state.Dir) *Journal {
 func call(serial int64, tool string) *Call {
 	return &Call{
 		Revision: "2025-11-25", Method: "tools/call", Tool: tool, HostID: []byte(`"a"`), UpstreamID: serial,
-		Arguments: []byte(`{"card":"payload-secret"}`), Attempts: 1, Serial: serial,
+		Fingerprint: [16]byte{0x21, 0x94, 0x29, 0x3b, 0x88, 0x6e, 0xfe, 0x42}, Attempts: 1, Serial: serial,
 	}
 }
 
@@ -125,7 +125,7 @@ func TestRecordsHoldAKeyOrAHashButNoPayload(t *testing.T) {
 	dir := state.Dir(t.TempDir())
 	j := open(t, dir)
 	keyed, hashed, other := call(1, "pay"), call(2, strings.Repeat("é", 1<<20)), call(3, "pay")
-	keyed.Key, other.Arguments = "order-7", []byte(`{}`)
+	keyed.Key, other.Fingerprint = "order-7", [16]byte{2}
 	for _, c := range []*Call{keyed, hashed, other} {
 		j.Sending(c)
 		j.Finished(c, Unknown)

@@ -2,7 +2,7 @@ package journal
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"iter"
 	"strings"
@@ -46,20 +46,13 @@ type callRecord struct {
 	sent                        time.Time
 }
 
-// hash runs outside the journal's lock, since arguments can be large. Only the call's own
-// records change c.noted, and they do not overlap.
-func (c *Call) hash() argumentHash {
-	if c.noted.hash != (argumentHash{}) || c.Key != "" || len(c.Arguments) == 0 {
-		return c.noted.hash
-	}
-	sum := sha256.Sum256(c.Arguments)
-	return argumentHash(sum[:])
-}
+// Hash returns what the journal keeps of a fingerprint.
+func Hash(fingerprint [16]byte) string { return hex.EncodeToString(fingerprint[:len(argumentHash{})]) }
 
-func (c *Call) record(hash argumentHash) callRecord {
+func (c *Call) record() callRecord {
 	return callRecord{
 		revision: clip(c.Revision), method: clip(c.Method), tool: clip(c.Tool), key: clip(c.Key),
-		hostID: c.HostID[:min(len(c.HostID), fieldLimit)], hash: hash,
+		hostID: c.HostID[:min(len(c.HostID), fieldLimit)], hash: argumentHash(c.Fingerprint[:]),
 		serial: c.Serial, upstreamID: c.UpstreamID, attempts: c.Attempts, sent: c.noted.sent,
 	}
 }
@@ -100,6 +93,7 @@ type record struct {
 	HostID     string `json:"host_id,omitempty"`
 	UpstreamID int64  `json:"upstream_id,omitempty"`
 	Attempts   int    `json:"attempts,omitempty"`
+	Task       string `json:"task,omitempty"`
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	PID     int     `json:"pid,omitempty"`

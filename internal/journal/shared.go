@@ -12,11 +12,12 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
-// The files that all processes append to. They are two, so that a flapping link cannot push out
+// The files that all processes append to. They are several, so that a flapping link cannot push out
 // an unknown outcome.
 const (
 	unknownFile = "unknown.jsonl"
 	linkFile    = "link.jsonl"
+	guardFile   = "guard.jsonl"
 
 	sharedLimit = 128 << 10
 	// lockWait is all that a stopped process can cost the others.

@@ -15,6 +15,7 @@ const (
 	CodeInvalidRequest = -32600
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
 )
 
 // Errors of Parse.

@@ -13,12 +13,16 @@ import (
 	"testing"
 
 	"github.com/mcp-tether/mcp-tether/auth"
-	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
 
 const answer = `{"jsonrpc":"2.0","id":1,"result":{}}`
 
-func clientOf(t *testing.T, address string, transport *http.Transport) *Client {
+type routedClient struct {
+	*Client
+	route *Route
+}
+
+func clientOf(t *testing.T, address string, transport *http.Transport) routedClient {
 	t.Helper()
 	server, err := url.Parse(address)
 	if err != nil {
@@ -29,11 +33,11 @@ func clientOf(t *testing.T, address string, transport *http.Transport) *Client {
 		Credentials: auth.Headers{"Authorization": {"Bearer hush-token"}, "Idempotency-Key": {"fixed"}},
 	})
 	t.Cleanup(c.DropConnections)
-	return c
+	return routedClient{c, c.NewRoute()}
 }
 
 // serve returns a client of the handler, and the count of connections made.
-func serve(t *testing.T, path string, handler http.HandlerFunc) (*Client, *atomic.Int64) {
+func serve(t *testing.T, path string, handler http.HandlerFunc) (routedClient, *atomic.Int64) {
 	t.Helper()
 	server, connections := httptest.NewUnstartedServer(handler), new(atomic.Int64)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -46,9 +50,9 @@ func serve(t *testing.T, path string, handler http.HandlerFunc) (*Client, *atomi
 	return clientOf(t, server.URL+path, Network{}.Transport()), connections
 }
 
-func post(t *testing.T, c *Client) *Exchange {
+func post(t *testing.T, c routedClient) *Exchange {
 	t.Helper()
-	x := c.Do(t.Context(), &Request{Method: http.MethodPost, Body: [][]byte{[]byte("{}")}, ID: 1}, func(*jsonrpc.Message) {})
+	x := c.Do(t.Context(), &Request{Method: http.MethodPost, Route: c.route, Body: [][]byte{[]byte("{}")}, ID: 1, FollowRedirects: true})
 	x.Close()
 	return x
 }

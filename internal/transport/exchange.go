@@ -1,80 +1,72 @@
 package transport
 
 import (
-	"context"
-	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/buffer"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/sse"
 )
 
-// drainFor is how long a stream may stay open after its answer before its connection is given up.
-const drainFor = 250 * time.Millisecond
+// textLimit is how much of an error is kept to compare and explain it.
+const textLimit = 2 << 10
 
-// Deliver receives a message that is valid only during the call.
-type Deliver func(*jsonrpc.Message)
-
-// An Exchange is one request and what came of it.
+// An Exchange is the record of one request and what came of it.
 type Exchange struct {
 	classify.Attempt
-	// Answer is the result or error for the request's id. It is valid until Close.
+	// Answer is the result or error for the request's id. A result is valid until Close.
 	Answer *jsonrpc.Message
 	// Rejection is a copy of the JSON-RPC error in the response, whether or not it had the id.
 	Rejection *jsonrpc.Message
 	// Err is what broke. It is nil if the response ended properly, with or without an answer.
 	Err error
 
+	URL         *url.URL // that the request went to last
 	Header      http.Header
 	SentHeader  http.Header
 	LastEventID string
 	Retry       time.Duration // the stream's wish for the time before a reconnection
 	Messages    int           // delivered, apart from the answer
-	Heard       bool          // the body had at least one byte
 	Age         time.Duration // from the request to the end of reading
 	Silence     time.Duration // from the last byte to the end of reading
 
 	client   *Client
-	url      *url.URL
-	awaited  int64
-	ctx      context.Context
-	abort    context.CancelCauseFunc
-	release  func() bool // from the request's Interrupt
-	conn     *conn
-	body     io.ReadCloser
-	scratch  *scratch
-	events   *sse.Reader
-	deliver  Deliver
-	peeked   []byte
-	ended    bool
-	began    time.Time
-	lastByte time.Time
+	response *response      // until Close
+	memory   *buffer.Buffer // of a large answer that came through a mailbox
 }
 
-type scratch struct {
-	chunks  buffer.Chunks
-	message buffer.Buffer
+// Failure returns an exchange that stands for a request that was not made.
+func (c *Client) Failure(err error) *Exchange {
+	return &Exchange{client: c, URL: c.options.URL, Err: err}
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+// Local returns an exchange that stands for a request that the bridge answers itself.
+// For a notification the answer is nil.
+func (c *Client) Local(answer *jsonrpc.Message) *Exchange {
+	x := c.Failure(nil)
+	if x.Sent, x.Status, x.Answered = true, http.StatusOK, true; answer != nil {
+		x.setAnswer(answer)
+	}
+	return x
+}
 
-// Close reads briefly on, so that the connection can be used again, and frees the answer.
+// Close reads briefly on, so that the connection can be used again, and frees a result.
 // The facts stay readable. A second call does nothing.
 func (x *Exchange) Close() {
-	x.Answer = nil
-	x.drain()
-	if x.abort != nil {
-		x.abort(context.Canceled)
+	if !x.RPCError {
+		x.Answer = nil
 	}
-	if x.release != nil {
-		x.release()
+	if x.memory != nil {
+		x.memory.Reset()
+	}
+	if r := x.response; r != nil {
+		x.response = nil
+		r.close()
 	}
 }
 
@@ -82,7 +74,7 @@ func (x *Exchange) Close() {
 // It does not wait for a stream that stays open after its answer.
 func (x *Exchange) Detach() *Exchange {
 	facts := *x
-	facts.abort, facts.body, facts.conn, facts.scratch, facts.events = nil, nil, nil, nil, nil
+	facts.response, facts.memory = nil, nil
 	if x.Answer != nil {
 		facts.Answer = x.Answer.Clone()
 	}
@@ -98,55 +90,54 @@ func (x *Exchange) Detach() *Exchange {
 	return &facts
 }
 
-func (x *Exchange) abortAfter(limit time.Duration, cause error) *time.Timer {
-	abort := x.abort
-	return time.AfterFunc(limit, func() { abort(cause) })
-}
-
-// cause says why the exchange was broken off, where HTTP/2 says only that it was.
-func (x *Exchange) cause(err error) error {
-	if x.ctx.Err() != nil && errors.Is(err, x.ctx.Err()) {
-		return context.Cause(x.ctx)
+func (x *Exchange) setAnswer(m *jsonrpc.Message) {
+	x.Answer, x.Answered = m, true
+	if x.noteError(m); x.RPCError {
+		x.Answer = x.Rejection
 	}
-	return err
 }
 
-func (x *Exchange) drain() {
-	if x.body != nil {
-		if !x.ended && x.Err == nil {
-			timer := x.abortAfter(drainFor, context.Canceled)
-			x.readRest()
-			timer.Stop()
+func (x *Exchange) noteError(m *jsonrpc.Message) {
+	x.RPCError, x.Rejection, x.Code, x.Text, x.Data = m.Error != nil, nil, 0, "", ""
+	if x.RPCError {
+		text, data := m.Error.Get("message").Text()+m.Error.Text(), m.Error.Get("data") // some servers send a bare string
+		x.Rejection, x.Code = m.Clone(), m.Code()
+		x.Text, x.Data = text[:min(len(text), textLimit)], string(data[:min(len(data), textLimit)])
+	}
+}
+
+// IsEventStream reports whether the response is a success that calls itself an event stream.
+func (x *Exchange) IsEventStream() bool {
+	contentType := x.Header.Get("Content-Type")
+	return x.succeeded() && strings.EqualFold(contentType[:min(len(contentType), len(eventStream))], eventStream)
+}
+
+func (x *Exchange) succeeded() bool { return x.Status/100 == 2 }
+
+// Accepted reports a success that leaves the answer to come another way.
+func (x *Exchange) Accepted() bool { return x.succeeded() && !x.Answered && !x.RPCError && !x.Page }
+
+// Location returns where a redirect leads, or nil.
+func (x *Exchange) Location() *url.URL {
+	location := x.Header.Get("Location")
+	if target, err := x.URL.Parse(location); err == nil && location != "" {
+		return target
+	}
+	return nil
+}
+
+// Credentials returns a text that is the same for requests that carried the same credentials.
+func (x *Exchange) Credentials() string {
+	header := x.SentHeader.Clone()
+	for name := range header {
+		if strings.HasPrefix(name, "Mcp-") {
+			delete(header, name)
 		}
-		_ = x.body.Close()
 	}
-	if x.conn != nil {
-		x.client.pool.put(x.conn)
+	for _, name := range []string{"Accept", "Content-Type", "Cookie", "Last-Event-ID", "DPoP"} { // a DPoP proof serves once
+		header.Del(name)
 	}
-	if x.scratch != nil {
-		x.scratch.chunks.Reset(nil)
-		x.scratch.message.Reset()
-		scratches.Put(x.scratch)
-	}
-	x.body, x.conn, x.scratch, x.events, x.ended = nil, nil, nil, nil, false
-}
-
-func (x *Exchange) readRest() {
-	if x.events == nil {
-		_, _ = io.CopyN(io.Discard, x.body, errorBodyLimit)
-		return
-	}
-	for {
-		event, err := x.events.Next()
-		if err != nil {
-			return
-		}
-		x.split(event, func(m *jsonrpc.Message) {
-			if !m.IsResponse() {
-				x.deliver(m)
-			}
-		})
-	}
+	return fmt.Sprint(header)
 }
 
 // RetryAfter returns how long the response asked the client to stay away.

@@ -18,12 +18,17 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
-// ErrNoEndpoint means that an event stream is not one of HTTP+SSE.
-var ErrNoEndpoint = errors.New("its event stream named no endpoint, so it is not HTTP+SSE or a proxy buffers it")
+// Errors that show that the server speaks another transport.
+var (
+	ErrNoEndpoint   = errors.New("its event stream named no endpoint, so it is not HTTP+SSE or a proxy buffers it")
+	ErrOldTransport = errors.New("it speaks HTTP+SSE, and answered a POST with the stream of that transport")
+)
 
 var (
 	errForeignEndpoint = errors.New("its event stream named an endpoint on another origin")
-	errStreamClosed    = errors.New("its event stream closed")
+	errSilent          = errors.New("its stream brought no event")
+	errUnparsable      = errors.New("its answer is not valid JSON-RPC")
+	errProxyStalled    = errors.New("the proxy did not finish its handshake")
 	errClosedAtOnce    = errors.New("it closed the connection at once")
 	errBodyTimeout     = errors.New("it was silent for longer than --body-timeout")
 )
@@ -57,11 +62,6 @@ type credentialsError struct{ error }
 
 func (e *credentialsError) Unwrap() error { return e.error }
 
-// Failure returns an exchange that stands for a request that was not made.
-func (c *Client) Failure(err error) *Exchange {
-	return &Exchange{client: c, url: c.options.URL, Err: err}
-}
-
 // A Problem is a failed exchange in words. It names the server by its origin alone.
 type Problem struct {
 	Seen    string
@@ -82,8 +82,10 @@ func (p Problem) String() string {
 	return strings.TrimSuffix(words, ".") + "."
 }
 
-// TooLarge reports whether a message of the response passed the size limit.
-func (x *Exchange) TooLarge() bool { return errors.Is(x.Err, sse.ErrTooLarge) }
+// PortRefused reports whether nothing listens at the server's address.
+func (x *Exchange) PortRefused() bool {
+	return errors.Is(x.Err, syscall.ECONNREFUSED) || errors.Is(x.Err, errRefusedOnWindows)
+}
 
 // Problem says what went wrong, and what to change.
 func (x *Exchange) Problem() Problem {
@@ -97,11 +99,13 @@ func (x *Exchange) Problem() Problem {
 		p.Seen = fmt.Sprintf("%s answered with error %d", origin, x.Code)
 	case x.Streamed:
 		p.Seen = origin + " ended its stream without an answer"
-	case x.succeeded() && (strings.HasPrefix(x.Text, "<") || strings.Contains(x.Header.Get("Content-Type"), "html")):
+	case x.succeeded() && (x.Page || strings.Contains(x.Header.Get("Content-Type"), "html")):
 		p.Seen += " with an HTML page in place of JSON"
 		p.Advice = "Check that the URL is the MCP endpoint (it often ends in /mcp), and that no sign-in page or captive portal is in the way"
 	case x.succeeded():
 		p.Seen += " without a JSON-RPC answer"
+	case x.Redirected:
+		p.Advice = "If the redirect is meant to last, configure the URL that it leads to"
 	case x.Status/100 == 3:
 		p.Advice = x.redirectAdvice()
 	case x.Status == http.StatusNotFound, x.Status == http.StatusMethodNotAllowed:
@@ -130,17 +134,19 @@ func (x *Exchange) explainError(origin string) Problem {
 		return Problem{Seen: proxy.Error(), Advice: "Put the user and password in its URL, in --proxy or HTTPS_PROXY", Lasting: true}
 	case errors.As(err, &proxy):
 		return Problem{Seen: proxy.Error() + " for " + origin, Advice: "Check the proxy's rules, or list the server in NO_PROXY", Lasting: proxy.Status < 500}
+	case errors.Is(err, errProxyStalled):
+		return Problem{Seen: "the proxy opened no tunnel to " + origin + " within --connect-timeout", Advice: "Check --proxy or HTTPS_PROXY, or list the server in NO_PROXY"}
 	case errors.As(err, &operation) && operation.Op == "proxyconnect":
 		return Problem{Seen: "cannot reach the proxy for " + origin + ": " + x.Redact(operation.Err.Error()), Advice: "Check --proxy or HTTPS_PROXY"}
 	case errors.As(err, &dns):
 		return Problem{Seen: "cannot look up " + origin + ": " + dns.Err, Advice: "Check the name, and the network or VPN"}
 	case errors.Is(err, errClosedAtOnce), reason == neverEstablished: // HTTP/2 can swallow the alert that says why
 		return Problem{Seen: origin + " closed the connection at once", Advice: "If it wants a client certificate, pass --client-cert and --client-key"}
-	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, errRefusedOnWindows):
+	case x.PortRefused():
 		return Problem{Seen: "cannot connect to " + origin + ": connection refused", Advice: "Check that the server is up and, in a container, that its port is published"}
 	case errors.Is(err, errForeignEndpoint):
 		return Problem{Seen: origin + ": " + reason, Advice: "Credentials go to one origin only: configure the URL by which the server knows itself", Lasting: true}
-	case x.TooLarge():
+	case errors.Is(err, sse.ErrTooLarge):
 		return Problem{
 			Seen:   fmt.Sprintf("%s sent a message that is too large: over the limit of %d bytes (--max-message-size)", origin, x.client.options.MaxMessageSize),
 			Advice: "Ask for less, or raise the limit", Lasting: true,
@@ -193,12 +199,12 @@ func refusesClient(err error) bool {
 }
 
 func (x *Exchange) redirectAdvice() string {
-	target, err := x.url.Parse(x.Header.Get("Location"))
-	if err != nil || x.Header.Get("Location") == "" {
+	target := x.Location()
+	if target == nil {
 		return "Check the URL"
 	}
-	if x.url.Scheme == "https" && target.Scheme == "http" && strings.EqualFold(target.Hostname(), x.url.Hostname()) {
-		target.Scheme, target.Host = x.url.Scheme, x.url.Host // the server does not know that a proxy ends TLS for it
+	if x.URL.Scheme == "https" && target.Scheme == "http" && strings.EqualFold(target.Hostname(), x.URL.Hostname()) {
+		target.Scheme, target.Host = x.URL.Scheme, x.URL.Host // the server does not know that a proxy ends TLS for it
 	}
 	return "The redirect is not safe to follow. If it is right, configure this URL: " + x.Redact(text.Origin(target)+target.EscapedPath())
 }

@@ -17,12 +17,12 @@ func trusting(server *httptest.Server) *http.Transport {
 }
 
 // This pins errors of net/http that are recognized by their shape or wording.
-func TestOnlyARefusalProvesThatHTTP2DidNotSend(t *testing.T) {
+func TestOnlyAGoAwayProvesThatHTTP2DidNotSend(t *testing.T) {
 	for name, c := range map[string]struct {
 		react func(f *http2.Framer, stream uint32) error
 		sent  bool
 	}{
-		"REFUSED_STREAM":      {func(f *http2.Framer, id uint32) error { return f.WriteRSTStream(id, http2.ErrCodeRefusedStream) }, false},
+		"REFUSED_STREAM":      {func(f *http2.Framer, id uint32) error { return f.WriteRSTStream(id, http2.ErrCodeRefusedStream) }, true},
 		"GOAWAY below it":     {func(f *http2.Framer, _ uint32) error { return f.WriteGoAway(0, http2.ErrCodeNo, nil) }, false},
 		"PROTOCOL_ERROR":      {func(f *http2.Framer, id uint32) error { return f.WriteRSTStream(id, http2.ErrCodeProtocol) }, true},
 		"GOAWAY that took it": {func(f *http2.Framer, id uint32) error { _ = f.WriteGoAway(id, http2.ErrCodeNo, nil); return io.EOF }, true},

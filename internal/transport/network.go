@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 const (
@@ -49,6 +51,9 @@ func (n Network) Transport() *http.Transport {
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			if n.IPv4Only {
 				network = "tcp4"
+			}
+			if host, port, _ := net.SplitHostPort(address); text.IsLoopback(host) && net.ParseIP(host) == nil {
+				address = net.JoinHostPort("localhost", port) // Go would ask DNS for *.localhost
 			}
 			return dialer.DialContext(ctx, network, address)
 		},

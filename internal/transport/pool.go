@@ -20,12 +20,24 @@ import (
 // it still leads anywhere, and common servers close theirs after 5 s, just as a write might leave.
 const maxIdle = 4 * time.Second
 
+// settingsWithin is the least wait for the settings of an HTTP/2 peer that has not answered yet.
+const settingsWithin = 50 * time.Millisecond
+
 type conn struct {
 	*http.ClientConn
 	socket      net.Conn
 	multiplexed bool
 	generation  int
 	idleSince   time.Time
+	// settled ends once an HTTP/2 peer's limit on streams has arrived. Until then net/http assumes 100.
+	settled context.Context
+	settle  context.CancelFunc
+}
+
+func (c *conn) noteResponse() {
+	if c.multiplexed {
+		c.settle()
+	}
 }
 
 // A pool holds the connections to one origin.
@@ -57,9 +69,11 @@ func newPool(transport *http.Transport, server *url.URL) *pool {
 	}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dial(ctx, network, address)
-		socket = quickio.Conn(socket)
 		ctx.Value(socketKey{}).(*conn).socket = socket
 		return socket, err
+	}
+	if choose := transport.Proxy; choose != nil { // NewClientConn would ask without the port, which NO_PROXY may name
+		transport.Proxy = func(*http.Request) (*url.URL, error) { return choose(&http.Request{URL: server}) }
 	}
 	return &pool{transport: transport, scheme: server.Scheme, address: address(server), plain: server.Scheme == "http"}
 }
@@ -75,12 +89,12 @@ func address(u *url.URL) string {
 	return net.JoinHostPort(host, cmp.Or(u.Port(), port))
 }
 
-// get returns a connection that is reserved for one request. A request that will keep its connection
-// for good leaves the last idle one to the call that is about to follow.
-func (p *pool) get(ctx context.Context, forGood bool) (*conn, error) {
+// get returns a connection that is reserved for one request. A long-lived
+// request leaves the last idle one to the call that is about to follow.
+func (p *pool) get(ctx context.Context, longLived bool) (*conn, error) {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		if c := p.reserve(forGood); c != nil {
+		if c := p.reserve(longLived); c != nil {
 			p.mu.Unlock()
 			return c, nil
 		}
@@ -114,20 +128,27 @@ func (p *pool) lead(ctx context.Context, shared *sharedDial) (*conn, error) {
 	if ctx.Err() == nil {
 		shared.err = err
 	}
-	p.mu.Lock()
-	p.dialing = nil
-	p.mu.Unlock()
-	close(shared.done)
+	finish := func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.dialing = nil
+		close(shared.done)
+	}
+	if err == nil && c.multiplexed {
+		context.AfterFunc(c.settled, finish)
+	} else {
+		finish()
+	}
 	return c, err
 }
 
-func (p *pool) reserve(forGood bool) *conn {
+func (p *pool) reserve(longLived bool) *conn {
 	for _, c := range p.multiplexed {
-		if c.Reserve() == nil {
+		if c.settled.Err() != nil && c.Reserve() == nil {
 			return c
 		}
 	}
-	for len(p.idle) > 1 || len(p.idle) == 1 && !forGood {
+	for len(p.idle) > 1 || len(p.idle) == 1 && !longLived {
 		c := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
 		// All that an idle connection can have to read is its end. net/http finds that too, but perhaps
@@ -141,12 +162,22 @@ func (p *pool) reserve(forGood bool) *conn {
 }
 
 func (p *pool) dial(ctx context.Context) (*conn, error) {
-	c := &conn{}
+	c, began := &conn{}, time.Now()
+	if limit := p.transport.TLSHandshakeTimeout; limit > 0 && p.usesProxy() { // net/http limits only TCP and TLS
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, errProxyStalled)
+		defer cancel()
+	}
 	var err error
 	if c.ClientConn, err = p.transport.NewClientConn(context.WithValue(ctx, socketKey{}, c), p.scheme, p.address); err != nil {
+		if cause := context.Cause(ctx); errors.Is(cause, errProxyStalled) && c.socket != nil {
+			err = cause
+		}
 		return nil, err
 	}
-	c.multiplexed = c.Available() > 1
+	if c.multiplexed = c.Available() > 1; c.multiplexed { // its settings come within a round trip, and the dial took two
+		c.settled, c.settle = context.WithTimeout(context.Background(), max(time.Since(began), settingsWithin))
+	}
 	if err := c.Reserve(); err != nil {
 		_ = c.Close()
 		return nil, errors.Join(errClosedAtOnce, err)
@@ -158,6 +189,14 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 		p.multiplexed = append(slices.DeleteFunc(p.multiplexed, func(old *conn) bool { return old.Err() != nil }), c)
 	}
 	return c, nil
+}
+
+func (p *pool) usesProxy() bool {
+	if p.transport.Proxy == nil {
+		return false
+	}
+	proxy, _ := p.transport.Proxy(nil)
+	return proxy != nil
 }
 
 // put takes back a connection whose response has been closed.

@@ -12,7 +12,7 @@ const excerptLength = 200
 
 // Redact makes words fit to show: one harmless line, without anything secret that the request carried.
 func (x *Exchange) Redact(words string) string {
-	secrets := slices.Concat(redact.InURL(x.client.options.URL), redact.InURL(x.url), redact.InHeader(x.SentHeader))
+	secrets := slices.Concat(redact.InURL(x.client.options.URL), redact.InURL(x.URL), redact.InHeader(x.SentHeader))
 	return text.Sanitize(redact.Text(words, secrets...))
 }
 

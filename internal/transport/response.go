@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/buffer"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/sse"
 )
@@ -19,90 +21,113 @@ const (
 	// An error's body is read only to explain it, so it gets little room and time.
 	errorBodyLimit   = 1 << 20
 	errorBodyTimeout = 2 * time.Second
-	textLimit        = 2 << 10
-
-	// skipTimeout gives up a stream whose oversized event does not end: every answer is stuck behind it.
-	skipTimeout = 5 * time.Second
+	// drainFor is how long a stream may stay open after its answer before its connection is given up.
+	drainFor = 250 * time.Millisecond
 )
 
-// IsEventStream reports whether the response is a success that calls itself an event stream.
-func (x *Exchange) IsEventStream() bool {
-	contentType := x.Header.Get("Content-Type")
-	return x.succeeded() && strings.EqualFold(contentType[:min(len(contentType), len(eventStream))], eventStream)
+// A response is an exchange while it holds a connection.
+type response struct {
+	Exchange
+	request *Request
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	release func() bool // from the request's Interrupt
+	quiet   *time.Timer // ends the wait for an event
+
+	conn     *conn
+	body     io.ReadCloser
+	scratch  *scratch
+	events   *sse.Reader
+	peeked   []byte
+	ended    bool
+	began    time.Time
+	lastByte time.Time
 }
 
-func (x *Exchange) succeeded() bool { return x.Status/100 == 2 }
+type scratch struct {
+	chunks  buffer.Chunks
+	message buffer.Buffer
+}
 
-// Read reads the response until the awaited answer or its end.
-func (x *Exchange) Read(deliver Deliver) {
-	defer x.noteEnd()
-	if x.body == nil {
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// read reads the response until the awaited answer or its end.
+func (r *response) read() {
+	defer r.noteEnd()
+	if r.body == nil {
 		return
 	}
-	x.deliver = deliver
-	if x.succeeded() && x.awaited == 0 && x.Purpose == classify.Posting {
-		x.Answered = true // a notification is accepted by the status alone
+	var body io.Reader = r.body
+	if r.request.Opened != nil {
+		body = r.request.Opened(&r.Exchange, body)
+	}
+	posted := r.request.Method != http.MethodGet
+	if r.succeeded() && posted && r.ID == 0 {
+		r.Answered = true // a notification is accepted by the status alone
 		return
 	}
-	x.startReading()
-	x.Streamed = x.IsEventStream()
-	if !x.succeeded() || x.Purpose != classify.Posting && !x.Streamed {
-		x.scratch.message.Limit = min(x.scratch.message.Limit, errorBodyLimit)
-		defer x.abortAfter(errorBodyTimeout, context.Canceled).Stop()
+	r.scratch, r.lastByte, r.Streamed = scratches.Get().(*scratch), r.began, r.IsEventStream()
+	r.scratch.chunks.Reset(body)
+	r.scratch.message.Limit = r.client.options.MaxMessageSize
+	if !r.succeeded() || !posted && !r.Streamed {
+		r.scratch.message.Limit = min(r.scratch.message.Limit, errorBodyLimit)
+		defer r.abortAfter(errorBodyTimeout, context.Canceled).Stop()
 	}
-	first, err := x.Next()
-	x.peeked = first
+	first, err := r.Next()
+	r.peeked = first
 	// Content types lie, so the first byte decides how the body is read.
 	start := trimStart(first)
 	isJSON := len(start) > 0 && (start[0] == '{' || start[0] == '[')
-	isEvents := !isJSON && (x.Streamed || looksLikeEvents(start))
-	switch {
+	isEvents := !isJSON && (r.Streamed || looksLikeEvents(start))
+	switch r.Page = bytes.HasPrefix(start, []byte{'<'}); {
 	case err != nil:
 	case isEvents:
-		err = x.readEvents()
+		err = r.readEvents()
 	default:
-		err = x.readWhole()
+		err = r.readWhole()
 	}
 	switch {
-	case x.Answered, errors.Is(err, io.EOF):
-	case x.succeeded():
-		x.Err = err
+	case r.Answered, errors.Is(err, io.EOF):
+	case r.succeeded():
+		r.Err = err
 	default:
-		x.Partial = !x.RPCError && (isJSON || isEvents || len(start) == 0)
+		r.Partial = !r.RPCError && (isJSON || isEvents || len(start) == 0)
 	}
 }
 
-func (x *Exchange) startReading() {
-	x.scratch, x.lastByte = scratches.Get().(*scratch), x.began
-	x.scratch.chunks.Reset(x.body)
-	x.scratch.message.Limit = x.client.options.MaxMessageSize
-}
-
-func (x *Exchange) noteEnd() {
+func (r *response) noteEnd() {
+	r.awaitEvent(0)
 	now := time.Now()
-	x.Age, x.Silence = now.Sub(x.began), now.Sub(x.lastByte)
-	if x.events != nil && x.succeeded() { // an error's body is no part of the stream
-		x.LastEventID, x.Retry = x.events.LastID, x.events.Retry
+	r.Age, r.Silence = now.Sub(r.began), now.Sub(r.lastByte)
+	r.Silent, r.Unusable = errors.Is(r.Err, errSilent), isUnusable(r.Err)
+	if r.events != nil && r.succeeded() { // an error's body is no part of the stream
+		if r.events.LastID != r.LastEventID {
+			r.Events = max(r.Events, 1) // perhaps one with nothing but an id
+		}
+		r.LastEventID, r.Retry = r.events.LastID, r.events.Retry
 	}
-	x.EventID = x.LastEventID != "" && !strings.ContainsFunc(x.LastEventID, func(r rune) bool { return r < ' ' || r == 0x7f })
-	if !x.EventID {
-		x.LastEventID = ""
+	r.EventID = r.LastEventID != "" && !strings.ContainsFunc(r.LastEventID, func(r rune) bool { return r < ' ' || r == 0x7f })
+	if !r.EventID {
+		r.LastEventID = ""
 	}
 }
 
 // Next returns the next piece of the body.
-func (x *Exchange) Next() (piece []byte, err error) {
-	if piece, x.peeked = x.peeked, nil; piece != nil {
+func (r *response) Next() (piece []byte, err error) {
+	if piece, r.peeked = r.peeked, nil; piece != nil {
 		return piece, nil
 	}
-	if limit := x.client.options.BodyTimeout; limit > 0 {
-		defer x.abortAfter(limit, errBodyTimeout).Stop()
+	if limit := r.client.options.BodyTimeout; limit > 0 {
+		defer r.abortAfter(limit, errBodyTimeout).Stop()
 	}
-	if piece, err = x.scratch.chunks.Next(); err != nil {
-		x.ended = true
-		return nil, x.cause(err)
+	if r.quiet != nil && len(r.scratch.message.Bytes()) > 0 { // a large event is on its way
+		r.awaitEvent(r.request.NextEventWithin)
 	}
-	x.Heard, x.lastByte = true, time.Now()
+	if piece, err = r.scratch.chunks.Next(); err != nil {
+		r.ended = true
+		return nil, r.cause(err)
+	}
+	r.lastByte = time.Now()
 	return piece, nil
 }
 
@@ -119,87 +144,109 @@ func looksLikeEvents(start []byte) bool {
 	return false
 }
 
-func (x *Exchange) readWhole() (err error) {
-	message := &x.scratch.message
+func (r *response) readWhole() (err error) {
+	message := &r.scratch.message
 	for err == nil {
 		var piece []byte
-		piece, err = x.Next()
+		piece, err = r.Next()
 		if message.Append(piece); message.Overflowed() {
 			err = sse.ErrTooLarge
 		}
 	}
 	body := trimStart(message.Bytes())
 	if !message.Overflowed() {
-		x.split(sse.Event{Data: body}, x.take)
+		jsonrpc.Split(body, func(m *jsonrpc.Message, invalid error) {
+			if invalid == nil {
+				r.take(m)
+			}
+		})
 	}
-	if !x.Answered && !x.RPCError {
-		x.Text = string(bytes.TrimSpace(body[:min(len(body), textLimit)]))
+	if !r.Answered && !r.RPCError {
+		r.Text = string(bytes.TrimSpace(body[:min(len(body), textLimit)]))
 	}
 	return err
 }
 
-func (x *Exchange) readEvents() error {
-	x.events = sse.NewReader(x, &x.scratch.message, x.LastEventID)
-	for !x.Answered {
-		event, err := x.events.Next()
-		if errors.Is(err, sse.ErrTooLarge) && mayBeNotification(x.scratch.message.Bytes()) { // it fails alone
-			if event, err = x.skipLarge(); err == nil && !mayBeNotification(event.Data) {
-				err = sse.ErrTooLarge
-			}
+func (r *response) take(m *jsonrpc.Message) {
+	switch id := m.ID.OwnID(); {
+	case !m.IsResponse():
+		if r.Messages++; r.request.Deliver != nil {
+			r.request.Deliver(m)
 		}
-		if err != nil {
-			// An answer that lacks only the closing blank line is still an answer.
-			if last, invalid := jsonrpc.Parse(x.events.Unfinished()); invalid == nil && last.IsResponse() {
-				x.take(last)
-			}
-			return err
-		}
-		x.split(event, x.take)
+	case r.Answered:
+	case r.ID != 0 && id == r.ID:
+		r.setAnswer(m)
+	case id != 0 && r.request.Mailbox != nil:
+		r.request.Mailbox.put(id, m, &r.scratch.message)
+	case !m.ID.IsNumber() && r.request.Mailbox == nil:
+		r.noteError(m)
 	}
-	return nil
 }
 
-// skipLarge reads to the end of an event that has passed the limit, and returns its two ends.
-func (x *Exchange) skipLarge() (sse.Event, error) {
-	defer x.abortAfter(skipTimeout, sse.ErrTooLarge).Stop()
-	return x.events.Next()
+func (r *response) abortAfter(limit time.Duration, cause error) *time.Timer {
+	return time.AfterFunc(limit, func() { r.abort(cause) })
 }
 
-func mayBeNotification(ends []byte) bool {
-	id, isResponse := jsonrpc.Salvage(ends)
-	return id == nil && !isResponse && bytes.HasPrefix(ends, []byte{'{'})
+// awaitEvent limits the wait for the next event. With 0 there is no limit.
+func (r *response) awaitEvent(limit time.Duration) {
+	if r.quiet != nil {
+		r.quiet.Stop()
+	}
+	if r.quiet = nil; limit > 0 {
+		r.quiet = r.abortAfter(limit, errSilent)
+	}
 }
 
-// split passes on the JSON-RPC in an event, and skips priming events and foreign heartbeats.
-func (x *Exchange) split(event sse.Event, each Deliver) {
-	if len(event.Data) == 0 || event.Truncated {
+// cause says why the exchange was broken off, where HTTP/2 says only that it was.
+func (r *response) cause(err error) error {
+	if r.ctx.Err() != nil && errors.Is(err, r.ctx.Err()) {
+		return context.Cause(r.ctx)
+	}
+	return err
+}
+
+func (r *response) close() {
+	r.drain()
+	if r.abort(context.Canceled); r.release != nil {
+		r.release()
+	}
+}
+
+func (r *response) drain() {
+	if r.body != nil {
+		if !r.ended && r.Err == nil {
+			timer := r.abortAfter(drainFor, context.Canceled)
+			r.readRest()
+			timer.Stop()
+		}
+		_ = r.body.Close()
+	}
+	if r.conn != nil {
+		r.client.pool.put(r.conn)
+	}
+	if r.scratch != nil {
+		r.scratch.chunks.Reset(nil)
+		r.scratch.message.Reset()
+		scratches.Put(r.scratch)
+	}
+	r.body, r.conn, r.scratch, r.events, r.ended = nil, nil, nil, nil, false
+}
+
+// readRest passes on what follows the answer, and leaves the facts as they are.
+func (r *response) readRest() {
+	if r.events == nil {
+		_, _ = io.CopyN(io.Discard, r.body, errorBodyLimit)
 		return
 	}
-	jsonrpc.Split(event.Data, func(m *jsonrpc.Message, err error) {
-		if err == nil {
-			each(m)
+	for {
+		event, err := r.events.Next()
+		if err != nil {
+			return
 		}
-	})
-}
-
-func (x *Exchange) take(m *jsonrpc.Message) {
-	switch {
-	case !m.IsResponse():
-		x.Messages++
-		x.deliver(m)
-	case x.Answered:
-	case x.awaited != 0 && m.ID.OwnID() == x.awaited:
-		x.Answer, x.Answered = m, true
-		x.noteError(m)
-	case !m.ID.IsNumber():
-		x.noteError(m)
-	}
-}
-
-func (x *Exchange) noteError(m *jsonrpc.Message) {
-	x.RPCError, x.Rejection, x.Code, x.Text = m.Error != nil, nil, 0, ""
-	if x.RPCError {
-		text := m.Error.Get("message").Text() + m.Error.Text() // some servers send a bare string
-		x.Rejection, x.Code, x.Text = m.Clone(), m.Code(), text[:min(len(text), textLimit)]
+		jsonrpc.Split(event.Data, func(m *jsonrpc.Message, invalid error) {
+			if invalid == nil && !m.IsResponse() && r.request.Deliver != nil {
+				r.request.Deliver(m)
+			}
+		})
 	}
 }

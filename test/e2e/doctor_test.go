@@ -171,11 +171,11 @@ func TestDoctorReplayTable(t *testing.T) {
 		"--never-replay", "export", "--idempotency-key", "pay=order", "--ignore-tool", "dr*", "--read-only-tool", "serach")
 	want := []doctor.Tool{
 		{Name: "drop", Kind: "hidden", Reason: "--ignore-tool"},
-		{Name: "export", Kind: "write", Reason: "--never-replay"},
-		{Name: "get_report", Kind: "write", Reason: "not marked read-only"},
-		{Name: "pay", Kind: "keyed", Replayed: true, Reason: "--idempotency-key, if the call has order"},
-		{Name: "rename", Kind: "write", Reason: "not marked read-only; idempotentHint counts only with --replay-idempotent"},
-		{Name: "search", Kind: "read", Replayed: true, Reason: "readOnlyHint"},
+		{Name: "export", Kind: "write", Reason: "--never-replay", AfterReset: "run"},
+		{Name: "get_report", Kind: "write", Reason: "not marked read-only", AfterReset: "run"},
+		{Name: "pay", Kind: "keyed", Replayed: true, Reason: "--idempotency-key, if the call has order", AfterReset: "run"},
+		{Name: "rename", Kind: "write", Reason: "not marked read-only; idempotentHint counts only with --replay-idempotent", AfterReset: "run"},
+		{Name: "search", Kind: "read", Replayed: true, Reason: "readOnlyHint", AfterReset: "run"},
 	}
 	if !slices.Equal(r.Tools, want) {
 		t.Errorf("got %+v", r.Tools)

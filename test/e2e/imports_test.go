@@ -12,9 +12,11 @@ func TestImportGraph(t *testing.T) {
 	const module = "github.com/mcp-tether/mcp-tether"
 	allowed := map[string]string{
 		"mcp-tether":  "cli",
-		"cli":         "auth cloud bridge caller classify doctor install journal oauth placeholder process quickio reconnect transport report secret state status text",
-		"bridge":      "buffer era jsonrpc reconnect",
-		"reconnect":   "auth catalog classify era journal jsonrpc transport state text",
+		"cli":         "auth cloud bridge caller classify doctor hostless install journal oauth placeholder process quickio reconnect transport report secret state status text",
+		"bridge":      "buffer catalog classify era journal jsonrpc reconnect session text transport wait",
+		"reconnect":   "auth catalog classify era journal jsonrpc session transport state text wait",
+		"session":     "auth catalog classify era jsonrpc text transport wait",
+		"hostless":    "catalog era journal jsonrpc reconnect session",
 		"transport":   "auth buffer classify jsonrpc quickio redact sse text",
 		"catalog":     "classify era jsonrpc state text",
 		"era":         "jsonrpc text",
@@ -24,7 +26,7 @@ func TestImportGraph(t *testing.T) {
 		"cloud":       "auth flight redact text",
 		"oauth":       "auth flight keychain redact transport state text",
 		"install":     "document placeholder redact secret state text",
-		"doctor":      "auth cloud catalog classify era jsonrpc oauth reconnect transport report status text",
+		"doctor":      "auth cloud catalog classify era hostless jsonrpc oauth reconnect session transport report status text",
 		"status":      "journal oauth report state text",
 		"caller":      "bridge jsonrpc reconnect text",
 		"placeholder": "text",

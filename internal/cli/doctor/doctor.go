@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth/oauth"
+	"github.com/mcp-tether/mcp-tether/internal/cli/hostless"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 	"github.com/mcp-tether/mcp-tether/reconnect"
@@ -64,8 +66,9 @@ type exam struct {
 	printer     *report.Printer
 	interrupted func() bool
 	credentials *credentials
-	link        *reconnect.Inspection
-	terms       reconnect.Terms
+	link        *reconnect.Link
+	session     session.Session // once there is one
+	terms       *session.Terms
 	tools       toolList
 	roundTrip   time.Duration       // of the knock, with its connection
 	knocked     *transport.Exchange // the first request
@@ -81,12 +84,12 @@ func Run(ctx context.Context, options Options, printer *report.Printer) error {
 		report:      Report{Version: report.Version, Origin: text.Origin(options.Config.URL), Tools: []Tool{}},
 	}
 	e.Config.Credentials, e.Config.RetryFor = e.credentials, retryFor
-	e.link = reconnect.Inspect(e.Config)
+	e.link = openLink(e.Config)
 	printer.Heading(e.report.Origin)
 	if e.checkNetwork(ctx) && e.checkHandshake(ctx) {
 		e.checkServer(ctx)
 	}
-	e.link.Close(ctx)
+	hostless.Close(ctx, e.link)
 	return e.conclude()
 }
 
@@ -142,13 +145,6 @@ func (e *exam) ok(topic, format string, args ...any) {
 func (e *exam) fail(topic, code string, p transport.Problem) {
 	p.Advice = cmp.Or(p.Advice, "Mend this first, then run doctor again")
 	e.add(report.Findingf(report.Fail, topic, "%s", sentence(seen(p))).Diagnosed(code, sentence(p.Advice)))
-}
-
-// try makes one attempt that should be quick.
-func (e *exam) try(ctx context.Context, trial reconnect.Trial) *transport.Exchange {
-	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
-	defer cancel()
-	return e.link.Try(ctx, trial)
 }
 
 // seen is a problem without its advice or a full stop.

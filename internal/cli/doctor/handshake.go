@@ -7,8 +7,11 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/cli/hostless"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 	"github.com/mcp-tether/mcp-tether/reconnect"
@@ -19,13 +22,14 @@ const readTheAnswer = "If the answer asks for something, put it in the URL or a 
 // checkHandshake reports the credentials and the transport, and whether there is a session to examine.
 func (e *exam) checkHandshake(ctx context.Context) bool {
 	done := e.printer.Waiting("Waiting for the handshake")
-	terms, failure, problem := e.link.Connect(ctx)
+	connected := e.link.Connect(ctx, reconnect.ForTerminal)
 	done()
-	if failure != nil {
-		e.explainHandshake(ctx, failure, problem)
+	if connected.Session == nil {
+		e.explainHandshake(ctx, connected.Exchange, connected.Problem)
 		return false
 	}
-	e.terms, e.report.Transport, e.report.Revision = terms, transportName(terms), terms.Revision
+	e.session, e.terms = connected.Session, connected.Session.Terms()
+	e.report.Transport, e.report.Revision = transportName(e.terms), e.terms.Revision
 	e.tools = e.listTools(ctx)
 	if e.tools.problem != nil && e.credentials.denied().err != nil { // some servers let anyone shake hands
 		e.reportTerms()
@@ -38,7 +42,8 @@ func (e *exam) checkHandshake(ctx context.Context) bool {
 }
 
 func (e *exam) reportTerms() {
-	switch name := e.knocked.Redact(strings.TrimSpace(e.terms.Name + " " + e.terms.Version)); e.terms.Revision {
+	info := e.terms.Result.Get("serverInfo")
+	switch name := e.knocked.Redact(strings.TrimSpace(info.Get("name").Text() + " " + info.Get("version").Text())); e.terms.Revision {
 	case "2024-10-07", "2024-11-05", "2025-03-26", "2025-06-18", era.LatestLegacy, era.Modern:
 		e.ok(topicTransport, "%s, revision %s. The server is %.60q.", e.report.Transport, e.terms.Revision, name)
 	default:
@@ -47,8 +52,8 @@ func (e *exam) reportTerms() {
 	}
 }
 
-func transportName(terms reconnect.Terms) string {
-	if terms.OldSSE {
+func transportName(terms *session.Terms) string {
+	if terms.Protocol == classify.OldSSE {
 		return "HTTP+SSE"
 	}
 	return "Streamable HTTP"
@@ -58,7 +63,7 @@ func (e *exam) explainHandshake(ctx context.Context, x *transport.Exchange, p tr
 	switch {
 	case denied(x):
 		e.credentialsRejected(p)
-	case errors.Is(x.Err, reconnect.ErrSessionNotKept):
+	case errors.Is(x.Err, session.ErrNotKept):
 		e.add(report.Findingf(report.Fail, topicSession, "The session id was not kept between requests: "+
 			"the request after initialize was answered with HTTP 404.").Diagnosed(notSticky()))
 	case x.Status == http.StatusTooManyRequests:
@@ -90,7 +95,7 @@ func denied(x *transport.Exchange) bool {
 
 // looksMisplaced reports a response that may come from something other than an MCP endpoint of this transport.
 func looksMisplaced(x *transport.Exchange) bool {
-	return x.TurnedAway() || errors.Is(x.Err, transport.ErrNoEndpoint) ||
+	return x.TurnedAway() || errors.Is(x.Err, transport.ErrNoEndpoint) || errors.Is(x.Err, transport.ErrOldTransport) ||
 		x.Status != 0 && x.Status < http.StatusInternalServerError && !x.RPCError && !x.Streamed
 }
 
@@ -157,14 +162,14 @@ func (e *exam) probe(ctx context.Context, path string) string {
 		address.Path, address.RawPath = path, ""
 	}
 	config.URL, config.Transports, config.Credentials = &address, reconnect.HTTPFirst, asTheyAre{e.credentials}
-	link := reconnect.Inspect(config)
-	defer link.Close(ctx)
+	link := openLink(config)
+	defer hostless.Close(ctx, link)
 	ctx, cancel := context.WithTimeout(ctx, trialTimeout/2)
 	defer cancel()
-	switch terms, failure, _ := link.Connect(ctx); {
-	case failure == nil:
-		return "works (" + transportName(terms) + ")"
-	case failure.Status == http.StatusUnauthorized:
+	switch connected := link.Connect(ctx, reconnect.ForTerminal); {
+	case connected.Session != nil:
+		return "works (" + transportName(connected.Session.Terms()) + ")"
+	case connected.Exchange.Status == http.StatusUnauthorized:
 		return "is there and asks for credentials"
 	}
 	return ""

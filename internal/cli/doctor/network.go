@@ -54,7 +54,7 @@ func (e *exam) knock(ctx context.Context) *knock {
 	go func() {
 		defer close(k.done)
 		defer k.cancel()
-		k.exchange = e.link.Knock(ctx)
+		k.exchange = e.options(ctx)
 	}()
 	return k
 }

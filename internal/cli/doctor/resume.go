@@ -8,9 +8,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
+	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
-	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 const withoutResume = "If a connection breaks during a call, a read is sent again and a write ends as outcome unknown."
@@ -20,12 +21,12 @@ func (e *exam) checkResume(ctx context.Context) {
 	unsupported := func(why string) {
 		e.add(report.Findingf(report.Note, topicResume, "%s %s", why, withoutResume).Diagnosed("no-resume", ""))
 	}
-	if e.terms.Modern || e.terms.OldSSE {
+	if e.terms.IsModern() || e.isOldSSE() {
 		unsupported("Not part of this transport and revision.")
 		return
 	}
 	defer e.printer.Waiting("Breaking and resuming a stream")()
-	broken := e.try(ctx, reconnect.Trial{Tap: breakAfterID})
+	broken := try(ctx, e.session, breakAfterID)
 	switch {
 	case broken.Answered && !broken.Streamed:
 		unsupported("No: the server answers in plain JSON.")
@@ -34,7 +35,7 @@ func (e *exam) checkResume(ctx context.Context) {
 	case broken.Answered:
 		e.add(report.Findingf(report.Note, topicResume, "Not tested: events have ids, but none comes before the answer. "+
 			"A call that breaks before its first event cannot be resumed.").Diagnosed("no-priming", ""))
-	case !judge(broken).Resumable:
+	case classify.SignOf(broken.Attempt).Fate != classify.Broken:
 		e.add(report.Findingf(report.Note, topicResume, "Not tested: %s.", seen(broken.Problem())))
 	default:
 		e.add(e.resume(ctx, broken))
@@ -44,10 +45,13 @@ func (e *exam) checkResume(ctx context.Context) {
 func (e *exam) resume(ctx context.Context, broken *transport.Exchange) report.Finding {
 	ctx, cancel := context.WithTimeout(ctx, e.holdLimit())
 	defer cancel()
-	x := e.link.Try(ctx, reconnect.Trial{Resume: broken})
+	resume := func() *transport.Exchange {
+		return e.session.Send(ctx, session.Request{Resume: broken, Patience: e.holdLimit()}).Detach()
+	}
+	x := resume()
 	for x.Status == http.StatusConflict && ctx.Err() == nil { // the server has not yet noticed the break
 		time.Sleep(retryFor)
-		x = e.link.Try(ctx, reconnect.Trial{Resume: broken})
+		x = resume()
 	}
 	if x.Answered {
 		return report.Findingf(report.OK, topicResume, "Works: a stream that doctor broke went on with Last-Event-ID.")

@@ -21,18 +21,18 @@ func (e *exam) holdLimit() time.Duration { return 3*time.Second + 2*min(e.roundT
 func (e *exam) checkStream(ctx context.Context) *watcher {
 	topic := topicStream
 	switch {
-	case e.terms.OldSSE:
+	case e.isOldSSE():
 		e.ok(topic, "Open and not buffered: it carried every answer so far.")
 		return nil
-	case e.terms.Modern && !e.terms.Pushes:
+	case e.terms.IsModern() && !e.pushes():
 		e.ok(topic, "None in this revision, and the server announces no changes to listen for.")
 		return nil
-	case e.terms.Modern:
+	case e.terms.IsModern():
 		topic = "Listen"
 	}
 	defer e.printer.Waiting("Opening the stream of notifications")()
 	w := e.watch(ctx)
-	if w.heldBack(e.holdLimit(), e.terms.Modern) { // subscriptions/listen is acknowledged at once
+	if w.heldBack(e.holdLimit(), e.terms.IsModern()) { // subscriptions/listen is acknowledged at once
 		e.add(report.Findingf(report.Warn, topic, "Nothing arrived within %s: a proxy buffers the stream, or the server does not flush it. "+
 			"Notifications and progress will come late or never.", report.Duration(e.holdLimit())).Diagnosed("buffered", unbuffer))
 		if e.Idle > 0 { // how it ends still shows a time-out
@@ -53,19 +53,19 @@ func (e *exam) checkStream(ctx context.Context) *watcher {
 // explainStream is for a stream that was refused or has closed at once.
 func (e *exam) explainStream(topic string, w *watcher) report.Finding {
 	x := w.exchange
-	switch {
+	switch fate := classify.FateOfStream(x.Attempt, false); {
 	case closed(w.opened) && x.EventID && x.Retry > 0 && x.Err == nil:
 		return report.Findingf(report.OK, topic, "The server closes it and asks to be polled every %s, which the bridge does.", report.Duration(x.Retry))
 	case closed(w.opened) && !x.RPCError:
 		return report.Findingf(report.Warn, topic, "The stream closes at once (after %s), so the bridge keeps reopening it and "+
 			"notifications can be missed.", report.Duration(x.Age)).Diagnosed(report.ClosesAtOnce())
-	case x.Status/100 == 2 && x.Status != http.StatusNoContent && !e.terms.Modern:
+	case x.Status/100 == 2 && x.Status != http.StatusNoContent && !e.terms.IsModern():
 		return report.Findingf(report.Warn, topic, "The stream has the wrong content type: %.60q, not text/event-stream. No notifications will arrive.",
 			x.Redact(x.Header.Get("Content-Type"))).Diagnosed("content-type",
 			"Have the server send Content-Type: text/event-stream, or 405 if it has no stream. Check that no web page or cache takes GET on this path.")
-	case x.Status == http.StatusMethodNotAllowed && !e.terms.Pushes:
+	case x.Status == http.StatusMethodNotAllowed && !e.pushes():
 		return report.Findingf(report.OK, topic, "The server offers none (HTTP 405), which is allowed.")
-	case classify.Judge(x.Attempt, classify.Attempt{}).Fate == classify.Answered:
+	case fate == classify.StreamAbsent || fate == classify.StreamRefused && !denied(x):
 		return report.Findingf(report.Note, topic, "None: %s. Calls work, but changes to the lists are not announced.", seen(x.Problem())).
 			Diagnosed("no-stream", "")
 	}
@@ -78,7 +78,7 @@ func (e *exam) checkIdle(ctx context.Context, w *watcher) {
 	if e.Idle == 0 {
 		return
 	}
-	if e.terms.OldSSE {
+	if e.isOldSSE() {
 		w = e.watch(ctx)
 		defer w.stop()
 	}

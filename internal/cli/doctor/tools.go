@@ -3,6 +3,8 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 // A Tool is a row of the replay table.
@@ -20,6 +23,8 @@ type Tool struct {
 	Kind     string `json:"kind"` // read, keyed, write or hidden
 	Replayed bool   `json:"replayed"`
 	Reason   string `json:"reason"`
+	// AfterReset is what meets a call after a lost session: run, held, or held if a context was set.
+	AfterReset string `json:"afterReset,omitempty"`
 }
 
 const hidden = "hidden"
@@ -31,13 +36,20 @@ type toolList struct {
 }
 
 func (e *exam) listTools(ctx context.Context) (list toolList) {
-	if !e.terms.HasTools { // hosts would not ask either
+	if !e.terms.Offers("tools").IsSet() { // hosts would not ask either
 		return list
 	}
 	defer e.printer.Waiting("Listing the tools")()
 	limited, cancel := context.WithTimeout(ctx, 3*trialTimeout)
 	defer cancel()
-	list.byName, list.filter, list.problem = e.link.Tools(limited)
+	items, _, err := e.link.Collect(limited, catalog.Tools, reconnect.ForTerminal)
+	if list.filter = e.link.Catalog.Filter; err != nil {
+		failure := reconnect.ProblemError{Problem: transport.Problem{Seen: err.Error()}}
+		errors.As(err, &failure)
+		list.problem = &failure.Problem
+		return list
+	}
+	list.byName = e.link.Catalog.Learn(items, true, e.link.Catalog.Epoch())
 	return list
 }
 
@@ -54,16 +66,17 @@ func (e *exam) showTools() {
 	}
 	names := slices.Sorted(maps.Keys(list.byName))
 	e.checkPatterns(names)
+	contexts := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !classify.MayLeaveState(name) })
 	rows, replayed := make([][]string, len(names)), 0
 	for i, name := range names {
-		tool := e.describe(list.byName[name], list.filter)
+		tool := e.describe(list.byName[name], list.filter, contexts)
 		verdict := "no"
 		if tool.Replayed {
 			verdict, replayed = "yes", replayed+1
 		} else if tool.Kind == hidden {
 			verdict = hidden
 		}
-		e.report.Tools, rows[i] = append(e.report.Tools, tool), []string{tool.Name, verdict, tool.Reason}
+		e.report.Tools, rows[i] = append(e.report.Tools, tool), []string{tool.Name, verdict, tool.AfterReset, tool.Reason}
 	}
 	if len(names) == 0 {
 		e.ok(topicTools, "The server offers none.")
@@ -71,12 +84,12 @@ func (e *exam) showTools() {
 	}
 	e.ok(topicTools, "%s, of which %d would be sent again after a broken connection.", report.Count(len(names), "tool"), replayed)
 	e.printer.Blank()
-	e.printer.Table([]string{"Tool", "Replayed", "Why"}, rows)
+	e.printer.Table([]string{"Tool", "Replayed", "After a reset", "Why"}, rows)
 }
 
-func (e *exam) describe(tool catalog.Tool, filter catalog.Filter) Tool {
+func (e *exam) describe(tool catalog.Tool, filter catalog.Filter, contexts []string) Tool {
 	row := Tool{Name: text.Sanitize(tool.Name), Kind: hidden, Reason: filter.Hides(tool)}
-	if row.Reason == "" && e.terms.Modern && tool.Invalid != nil {
+	if row.Reason == "" && e.terms.IsModern() && tool.Invalid != nil {
 		row.Reason = text.Sanitize(tool.Invalid.Error())
 	}
 	if row.Reason != "" {
@@ -86,7 +99,8 @@ func (e *exam) describe(tool catalog.Tool, filter catalog.Filter) Tool {
 	key := policy.KeyArgument(tool.Name)
 	kind, reason := policy.Kind(classify.Request{Method: jsonrpc.CallTool, Tool: tool.Name, HasKey: key != ""}, tool.Hints)
 	row.Kind, row.Reason = kind.String(), reason
-	row.Replayed = policy.Next(kind, classify.Verdict{Fate: classify.Lost}) == classify.Replay
+	row.Replayed = kind != classify.Write
+	row.AfterReset = e.afterReset(tool, contexts)
 	policy.ReplayIdempotent = true
 	if trusting, _ := policy.Kind(classify.Request{Method: jsonrpc.CallTool, Tool: tool.Name}, tool.Hints); kind == classify.Write && trusting != kind {
 		row.Reason += "; idempotentHint counts only with --replay-idempotent"
@@ -94,6 +108,18 @@ func (e *exam) describe(tool catalog.Tool, filter catalog.Filter) Tool {
 		row.Reason += ", if the call has " + text.Sanitize(key)
 	}
 	return row
+}
+
+// afterReset is given the tools that are named as if they set a context.
+func (e *exam) afterReset(tool catalog.Tool, contexts []string) string {
+	request := classify.Request{Method: jsonrpc.CallTool, Tool: tool.Name}
+	switch policy := e.Config.Policy; {
+	case !e.terms.KeepsState(), !policy.Holds(request, tool.Hints, contexts):
+		return "run"
+	case policy.Holds(request, tool.Hints, nil):
+		return "held"
+	}
+	return fmt.Sprintf("held if %.40s or the like was called", text.Sanitize(contexts[0]))
 }
 
 // checkPatterns finds the typing mistakes that leave a flag without effect.
@@ -110,6 +136,9 @@ func (e *exam) checkPatterns(names []string) {
 	check("--ignore-tool", e.Config.IgnoreTools, classify.Patterns.MatchFold)
 	check("--read-only-tool", policy.ReadOnlyTools, classify.Patterns.Match)
 	check("--allow-tool", e.Config.AllowTools, classify.Patterns.Match)
+	for _, rule := range e.Config.ReadBacks {
+		check("--read-back", []string{rule.Tool, rule.Reader}, classify.Patterns.Match)
+	}
 	for _, key := range policy.IdempotencyKeys {
 		check("--idempotency-key", []string{key.Tool}, classify.Patterns.Match)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
-	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 // burst is how close together bytes must arrive to count as one heartbeat.
@@ -37,7 +36,7 @@ func (e *exam) watch(ctx context.Context) *watcher {
 	ctx, w.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(w.ended)
-		w.exchange = e.link.Try(ctx, reconnect.Trial{Listen: true, Tap: func(x *transport.Exchange, body io.Reader) io.Reader {
+		w.exchange = e.openStream(ctx, func(x *transport.Exchange, body io.Reader) io.Reader {
 			if !x.IsEventStream() {
 				time.AfterFunc(report.AtOnce, w.cancel) // whatever it is, it may never end
 				return body
@@ -46,7 +45,7 @@ func (e *exam) watch(ctx context.Context) *watcher {
 			w.last = w.openedAt
 			close(w.opened)
 			return w
-		}})
+		})
 	}()
 	return w
 }

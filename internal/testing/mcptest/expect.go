@@ -82,6 +82,11 @@ func (w *World) Unknown(answer Answer) Answer {
 	return answer
 }
 
+// IsRejected reports whether the answer says that a write was turned away, and may have run all the same.
+func (m Message) IsRejected() bool {
+	return m.Code() == 1004 && strings.Contains(m.Text(), "may have run")
+}
+
 // NotRun fails the test unless the answer says that the call did not run.
 func (w *World) NotRun(answer Answer) Answer {
 	w.Helper()

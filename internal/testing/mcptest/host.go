@@ -257,9 +257,15 @@ func (c *Call) Abandon() {
 }
 
 // Cancel withdraws the call.
-func (c *Call) Cancel() {
+func (c *Call) Cancel() { c.CancelFor("took too long") }
+
+// TimeOut withdraws the call in the words of a host whose own limit has passed.
+func (c *Call) TimeOut() { c.CancelFor("McpError: MCP error -32001: Request timed out") }
+
+// CancelFor withdraws the call with a reason.
+func (c *Call) CancelFor(reason string) {
 	c.Abandon()
-	c.host.Notify("notifications/cancelled", `{"requestId":`+c.ID+`,"reason":"took too long"}`)
+	c.host.Notify("notifications/cancelled", fmt.Sprintf(`{"requestId":%s,"reason":%q}`, c.ID, reason))
 }
 
 // Wait returns how long it takes for the bridge to end.

@@ -218,3 +218,6 @@ func (s *Server) Notify(method, params string) {
 		}
 	})
 }
+
+// Gate gives the next request and the one after it to the step: a call, and the control that proves its refusal.
+func (s *Server) Gate(step Step) { s.Next("*", step, step) }

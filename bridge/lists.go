@@ -1,0 +1,157 @@
+package bridge
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/catalog"
+	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
+	"github.com/mcp-tether/mcp-tether/reconnect"
+)
+
+// lists keeps the host's copies of the server's lists true.
+type lists struct {
+	*bridge
+	stale     chan struct{} // signals that they should be compared with the server's
+	listeners sync.Map      // the *call of each acknowledged subscriptions/listen of a modern host
+}
+
+func viewOf(terms *session.Terms, modernHost bool) catalog.View {
+	return catalog.View{ModernServer: terms.IsModern(), ModernHost: modernHost, Tasks: era.HasLegacyTasks(terms.Offers())}
+}
+
+// serve passes on a page of a list, less the tools that are hidden, and remembers a whole one.
+func (l *lists) serve(ctx context.Context, c *call, m *jsonrpc.Message, next handler) reconnect.Result {
+	list, _ := catalog.ListOf(m.Method)
+	known := l.link.Catalog
+	epoch := known.Epoch()
+	result := l.orFallback(ctx, func(ctx context.Context) reconnect.Result { return next(ctx, c, m) }, c.rememberedList(list))
+	if !result.Succeeded() {
+		return result
+	}
+	answer := result.Answer
+	page := catalog.Page{Cursor: catalog.Cursor(m), Next: catalog.NextCursor(answer), Items: list.Items(answer)}
+	if result.End != classify.Deliver {
+		known.Receive(list, catalog.Page{Visible: page.Items})
+		c.afterAnswer = l.invalidate
+		return result
+	}
+	if list == catalog.Tools {
+		known.Learn(page.Items, page.Cursor == nil && page.Next == nil, epoch)
+	}
+	var changed bool
+	if page.Visible, changed = known.Visible(list, page.Items, viewOf(result.Session.Terms(), era.RevisionOf(m) != "")); changed {
+		result.Answer = answer.Edited(jsonrpc.Edit{Part: answer.Field(list.Key), With: jsonrpc.Array(page.Visible)})
+	}
+	items, whole := known.Receive(list, page)
+	c.afterAnswer = func() {
+		if whole && list == catalog.Tools && page.Cursor != nil {
+			known.Learn(items, true, epoch)
+		}
+		if result.Session.Context().Err() != nil {
+			l.invalidate()
+		}
+		if whole {
+			l.link.Memory.Entry(result.Session.Terms().Hello).KeepList(list, items)
+		}
+	}
+	return result
+}
+
+// invalidate has the lists that the host holds compared with the server's.
+func (l *lists) invalidate() {
+	if l.link.Catalog.Held() == nil {
+		return
+	}
+	l.link.Catalog.Invalidate()
+	select {
+	case l.stale <- struct{}{}:
+	default:
+	}
+}
+
+// reconcile tells the host of lists that changed while nobody could say so.
+func (l *lists) reconcile(ctx context.Context) {
+	for wait.For(ctx, l.stale) {
+		var told []string
+		for _, list := range l.link.Catalog.Held() {
+			if l.hasChanged(ctx, list) && !slices.Contains(told, list.Feature) {
+				told = append(told, list.Feature)
+				l.announce(list)
+			}
+		}
+	}
+}
+
+func (l *lists) hasChanged(ctx context.Context, list catalog.List) bool {
+	known := l.link.Catalog
+	epoch := known.Epoch()
+	items, terms, err := l.link.Collect(ctx, list, reconnect.ForBackground)
+	if err != nil {
+		l.log.Debug().Msgf("cannot compare %s: %s", list.Method, err)
+		return false
+	}
+	if list == catalog.Tools {
+		known.Learn(items, true, epoch)
+	}
+	l.link.Memory.Entry(terms.Hello).KeepList(list, items)
+	visible, _ := known.Visible(list, items, viewOf(terms, terms.Hello.IsModern()))
+	return known.Differs(list, visible)
+}
+
+func (l *lists) announce(list catalog.List) {
+	if !l.link.Status().Hello.IsModern() {
+		l.host.Notify(list.Changed())
+		return
+	}
+	for key := range l.listeners.Range {
+		if request := key.(*call).request; era.ListensFor(request, list.Feature) {
+			l.host.Notify(era.Tagged(list.Changed(), request.ID))
+		}
+	}
+}
+
+// listen keeps a modern host's subscriptions/listen open through any number of sessions, behind one acknowledgement.
+func (l *lists) listen(ctx context.Context, c *call, m *jsonrpc.Message) reconnect.Result {
+	if l.config.NoListen {
+		return notRun(jsonrpc.NewError(jsonrpc.CodeMethodNotFound, "mcp-tether: --no-listen opens no stream of notifications", nil))
+	}
+	defer l.listeners.Delete(c)
+	var acknowledged atomic.Bool
+	deliver := func(notification *jsonrpc.Message) {
+		switch {
+		case notification.Method == jsonrpc.ToolsChanged:
+			l.link.Catalog.Invalidate()
+		case notification.Method != jsonrpc.Acknowledged:
+		case acknowledged.Swap(true):
+			l.invalidate()
+			return
+		default:
+			defer l.listeners.Store(c, nil)
+		}
+		l.host.Notify(era.Tagged(notification, m.ID))
+	}
+	for waiter := reconnect.ForNobody; ctx.Err() == nil; waiter = reconnect.ForBackground {
+		connected := l.link.Connect(ctx, waiter)
+		if connected.Session == nil {
+			if connected.Problem.Lasting && connected.Exchange.Status == 0 && !acknowledged.Load() && ctx.Err() == nil {
+				return connected
+			}
+			continue
+		}
+		listener, isModern := connected.Session.(session.Listener)
+		if !isModern {
+			return c.legacyServer(connected.Session.Terms())
+		}
+		if x := listener.Listen(ctx, m, deliver); x != nil {
+			return reconnect.Result{End: classify.Deliver, Answer: x.Answer, Problem: x.Problem()}
+		}
+	}
+	return *answerWith(era.ListenEnded(m.ID))
+}

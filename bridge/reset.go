@@ -1,0 +1,141 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/catalog"
+	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/journal"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/reconnect"
+)
+
+const (
+	// batchWindow is how long after a notice a call may still have been made without it: hosts send calls in batches.
+	batchWindow = 2 * time.Second
+	// maxNamed bounds the tools that a notice names.
+	maxNamed = 12
+)
+
+// reset keeps "delete_all" from following a "use_project staging" that a lost session has forgotten.
+type reset struct {
+	policy classify.Policy
+
+	mu      sync.Mutex // guards the rest
+	session session.Session
+	called  toolNames // in that session
+	lost    toolNames // in sessions that are gone, until the model has seen the notice
+	added   bool      // the notice has been added to a result where the model may not see it
+	seen    toolNames // that the last notice named
+	seenAt  time.Time
+	held    map[journal.CallKey]int64 // since then, and when
+}
+
+// toolNames are the first few, and always one that may have left state if there is any.
+type toolNames []string
+
+func (t toolNames) with(names ...string) toolNames {
+	for _, name := range names {
+		if !slices.Contains(t, name) && (len(t) < maxNamed || !slices.ContainsFunc(t, classify.MayLeaveState) && classify.MayLeaveState(name)) {
+			t = append(t, name)
+		}
+	}
+	return t
+}
+
+func (t toolNames) notice() string {
+	quoted := make([]string, len(t))
+	for i, name := range t {
+		quoted[i] = strconv.Quote(name)
+	}
+	return fmt.Sprintf("The server's session was reset, so anything that earlier calls (%s) selected or opened is gone. Set that up again if you rely on it.",
+		strings.Join(quoted, ", "))
+}
+
+// look notices the end of the session. The caller holds mu.
+func (r *reset) look() {
+	if r.session != nil && r.session.Context().Err() != nil {
+		r.lost, r.session, r.called, r.added = r.lost.with(r.called...), nil, nil, false
+	}
+}
+
+// unseenBy returns the tools of lost sessions that the call was made without knowledge of. The caller holds mu.
+func (r *reset) unseenBy(c *call) toolNames {
+	if r.look(); r.lost == nil && c.arrived.Before(r.seenAt.Add(batchWindow)) {
+		if heldAt, held := r.held[c.key]; !held || c.began() < heldAt {
+			return r.seen
+		}
+	}
+	return r.lost
+}
+
+func (r *reset) isUnseenBy(c *call) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unseenBy(c) != nil
+}
+
+func (r *reset) markSeen() {
+	r.seen, r.seenAt, r.held, r.lost = r.lost, time.Now(), map[journal.CallKey]int64{}, nil
+}
+
+// hold answers a call that may rely on state that is gone.
+func (r *reset) hold(c *call, m *jsonrpc.Message, tool catalog.Tool) *jsonrpc.Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	unseen := r.unseenBy(c)
+	if unseen == nil || !r.policy.Holds(c.link.Facts(m), tool.Hints, unseen) {
+		return nil
+	}
+	if !c.settled.Load() {
+		if r.lost != nil {
+			r.markSeen()
+		}
+		r.held[c.key] = c.link.Now()
+	}
+	return c.held("the session was reset", unseen.notice()+" Calling again will run it.")
+}
+
+// serve notes the tools that each session has run, and adds the notice to the next result.
+func (r *reset) serve(ctx context.Context, c *call, m *jsonrpc.Message, next handler) reconnect.Result {
+	result := next(ctx, c, m)
+	if r.policy.SessionState == classify.StateNone {
+		return result
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.look()
+	if r.lost != nil && result.Succeeded() && !c.settled.Load() {
+		result.Answer = r.withNotice(result.Answer)
+	}
+	if s := result.Session; s != nil && s.Terms().KeepsState() && result.End != classify.ReportNotRun {
+		if s.Context().Err() != nil {
+			r.lost = r.lost.with(c.tool())
+		} else {
+			r.session, r.called = s, r.called.with(c.tool())
+		}
+	}
+	return result
+}
+
+// withNotice counts the notice as seen only where every host shows it: some show nothing but structuredContent.
+func (r *reset) withNotice(answer *jsonrpc.Message) *jsonrpc.Message {
+	content := answer.Field("content")
+	visible := answer.Field("isError").IsTrue() || !answer.Field("structuredContent").IsSet()
+	if !content.IsArray() || r.added && !visible {
+		return answer
+	}
+	notice := era.TextBlock("mcp-tether: " + r.lost.notice())
+	if r.added = true; visible {
+		r.markSeen()
+	}
+	return answer.Edited(content.Appending(notice))
+}

@@ -1,0 +1,314 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/catalog"
+	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/session"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
+	"github.com/mcp-tether/mcp-tether/reconnect"
+)
+
+const (
+	// taskPrefix marks the round in which a task's questions go to the host. The server never sees it.
+	taskPrefix = "mcp-tether/task/"
+
+	defaultPoll, shortestPoll, longestPoll = time.Second, 50 * time.Millisecond, time.Minute
+	// recordEvery keeps a running task's record fresh enough for the next copy of the bridge to collect it.
+	recordEvery = 30 * time.Second
+)
+
+// tasks runs a tool as a task for a host that knows none, and gives it a plain result.
+type tasks struct {
+	*bridge
+	running sync.Map // each *task by its id
+}
+
+// A task is the work of one call at the server.
+type task struct {
+	call        *call
+	id          string
+	kind        classify.Kind
+	interval    time.Duration
+	seenRunning bool
+	answered    map[string]bool // the keys of its questions; a poll may list them a while longer
+
+	mu     sync.Mutex
+	status string // the last message
+}
+
+// askForTask returns a tool call that may be answered with a task.
+func askForTask(m *jsonrpc.Message, tool catalog.Tool, terms *session.Terms) *jsonrpc.Message {
+	switch {
+	case tool.TakesTask && !terms.IsModern() && !era.TakesTask(m) && era.HasLegacyTasks(terms.Offers()):
+		return m.Edited(m.SettingParam("task", jsonrpc.Value("{}")))
+	case terms.Hello.IsModern() && era.HasTasks(terms.Offers()) && !era.TakesTask(m) && era.RevisionOf(m) != "":
+		return era.DeclaringTasks(m) // the session does so for a legacy host
+	}
+	return m
+}
+
+func continuesTask(m *jsonrpc.Message) bool {
+	return strings.HasPrefix(m.Field("requestState").Text(), taskPrefix)
+}
+
+func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next handler) reconnect.Result {
+	t := c.task.Load()
+	if id, continues := strings.CutPrefix(m.Field("requestState").Text(), taskPrefix); continues && t == nil { // a modern host's next round
+		tool, _ := ts.link.Catalog.Tool(c.tool())
+		kind, _ := ts.config.Policy.Kind(classify.Request{Method: m.Method, Tool: c.tool()}, tool.Hints)
+		t = &task{call: c, id: id, kind: kind}
+	}
+	if t != nil {
+		return ts.rejoin(ctx, t, m)
+	}
+	result := next(ctx, c, m)
+	if result.End != classify.Deliver || !result.Succeeded() || era.TakesTask(m) {
+		return result
+	}
+	created := era.CreatedTask(result.Answer)
+	if created.ID == "" {
+		return result
+	}
+	result.Close()
+	t = &task{call: c, id: created.ID, kind: result.Kind}
+	ts.note(t, created)
+	if !created.IsOver() && result.Session.Terms().IsModern() {
+		return ts.await(ctx, t, result.Session, t.interval)
+	}
+	return ts.await(ctx, t, result.Session, 0)
+}
+
+// rejoin goes on with a task that an earlier round or call has started.
+func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconnect.Result {
+	connected := ts.link.Connect(ctx, reconnect.ForHost)
+	if connected.Session == nil {
+		return t.unknown(connected.Problem)
+	}
+	t.call.upstream.Rejoin(t.kind)
+	t.call.sent.CompareAndSwap(nil, &attempt{kind: t.kind, writes: ts.writes.Load()})
+	if responses := m.Field("inputResponses"); continuesTask(m) {
+		if update := ts.ask(ctx, t, jsonrpc.UpdateTask, responses).Detach(); update.Answer == nil {
+			return ts.giveUp(ctx, t, update.Problem)
+		}
+		if t.answered == nil {
+			t.answered = map[string]bool{}
+		}
+		for key := range responses.Members() {
+			t.answered[key.Text()] = true
+		}
+	} else if !connected.Session.Terms().IsModern() { // to learn whether it ended long ago
+		ts.poll(ctx, t).Close()
+	}
+	return ts.await(ctx, t, connected.Session, 0)
+}
+
+// await returns the task's result, or a round of its questions.
+func (ts *tasks) await(ctx context.Context, t *task, s session.Session, firstPollAfter time.Duration) (result reconnect.Result) {
+	t.call.task.Store(t)
+	ts.running.Store(t.id, t)
+	ts.record(t, t.id)
+	recording, stop := context.WithCancel(ctx)
+	var recorder sync.WaitGroup
+	recorder.Go(func() {
+		for wait.Sleep(recording, recordEvery) {
+			ts.record(t, t.id)
+		}
+	})
+	over := false
+	if wait.Sleep(ctx, firstPollAfter); s.Terms().IsModern() {
+		result, over = ts.pollToEnd(ctx, t)
+	} else {
+		result, over = ts.fetchResult(ctx, t)
+	}
+	stop()
+	recorder.Wait()
+	switch {
+	case isWithdrawn(ctx):
+		result.Close()
+		return ts.giveUp(ctx, t, result.Problem)
+	case over:
+		ts.record(t, "")
+		fallthrough
+	case !errors.Is(context.Cause(ctx), reconnect.ErrClosed):
+		ts.running.Delete(t.id)
+	}
+	result.Kind = t.kind
+	return result
+}
+
+// record lets the next copy of the bridge collect a write. A read can simply run anew.
+func (ts *tasks) record(t *task, id string) {
+	if t.kind == classify.Write && !ts.guard.isOff() {
+		ts.guard.records.SetTask(t.call.key, id)
+	}
+}
+
+// areLeft reports whether a task has outlived the calls at shutdown.
+func (ts *tasks) areLeft() bool {
+	for range ts.running.Range {
+		return true
+	}
+	return false
+}
+
+func (ts *tasks) ask(ctx context.Context, t *task, method string, responses jsonrpc.Value) reconnect.Result {
+	params := jsonrpc.Value(nil).With(jsonrpc.Quote(t.id), "taskId")
+	if responses != nil {
+		params = params.With(responses, "inputResponses")
+	}
+	return ts.link.Relay(ctx, &reconnect.Call{}, jsonrpc.NewRequest(method, params))
+}
+
+func (ts *tasks) poll(ctx context.Context, t *task) reconnect.Result {
+	result := ts.ask(ctx, t, jsonrpc.GetTask, nil)
+	if result.Succeeded() {
+		ts.note(t, era.TaskOf(result.Answer.Result))
+	}
+	return result
+}
+
+func (ts *tasks) note(t *task, state era.Task) {
+	t.interval = min(max(cmp.Or(state.PollInterval, t.interval, defaultPoll), shortestPoll), longestPoll)
+	t.seenRunning = t.seenRunning || !state.IsOver()
+	ts.report(t, state)
+}
+
+// report passes a new status message to the host as progress.
+func (ts *tasks) report(t *task, state era.Task) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if state.Message != "" && state.Message != t.status {
+		t.status = state.Message
+		if notification := ts.progress.ofStatus(t.call, state.Message); notification != nil {
+			ts.host.Notify(notification)
+		}
+	}
+}
+
+// takeStatus reports whether a notification of status is about one of the bridge's own tasks.
+func (ts *tasks) takeStatus(notification *jsonrpc.Message) bool {
+	state := era.TaskOf(notification.Params)
+	t, own := ts.running.Load(state.ID)
+	if own {
+		ts.report(t.(*task), state)
+	}
+	return own
+}
+
+// lost ends a call whose poll has failed. The task is over if the server does not know it.
+func (t *task) lost(poll reconnect.Result) (result reconnect.Result, over bool) {
+	defer poll.Close()
+	if poll.Answer == nil {
+		return t.unknown(poll.Problem), false
+	}
+	problem := poll.Exchange.Problem()
+	problem.Seen = "its task can no longer be found: " + problem.Seen
+	return t.unknown(problem), poll.Answer.Code() != jsonrpc.CodeInternal
+}
+
+func (t *task) unknown(problem transport.Problem) reconnect.Result {
+	if t.kind == classify.Read {
+		return reconnect.Result{End: classify.ReportFailed, Kind: t.kind, Problem: problem}
+	}
+	return reconnect.Result{End: classify.ReportUnknown, Kind: t.kind, Problem: problem}
+}
+
+// giveUp cancels a task, unless the next copy of the bridge may collect it.
+func (ts *tasks) giveUp(ctx context.Context, t *task, problem transport.Problem) reconnect.Result {
+	if !errors.Is(context.Cause(ctx), reconnect.ErrClosed) {
+		ts.record(t, "")
+		ts.running.Delete(t.id)
+		ts.ask(ts.callsCtx, t, jsonrpc.CancelTask, nil).Close()
+	}
+	return t.unknown(problem)
+}
+
+// fetchResult is the design of 2025-11-25. Its tasks/result blocks, and carries the task's questions.
+func (ts *tasks) fetchResult(ctx context.Context, t *task) (result reconnect.Result, over bool) {
+	if t.call.progressToken() != nil {
+		watching, stop := context.WithCancel(ctx)
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		defer stop()
+		interval := max(t.interval, defaultPoll)
+		watcher.Go(func() {
+			for wait.Sleep(watching, interval) {
+				if poll := ts.ask(watching, t, jsonrpc.GetTask, nil).Detach(); poll.Succeeded() {
+					ts.report(t, era.TaskOf(poll.Answer.Result))
+				}
+			}
+		})
+	}
+	for wasOver := false; ; {
+		if result = ts.ask(ctx, t, jsonrpc.TaskResult, nil); result.Succeeded() {
+			result.Answer = era.RelatingTo(result.Answer, nil)
+			return result, true
+		}
+		result = result.Detach()
+		poll := ts.poll(ctx, t).Detach()
+		if !poll.Succeeded() {
+			return t.lost(poll)
+		}
+		switch state := era.TaskOf(poll.Answer.Result); {
+		case state.Status == "cancelled":
+			return t.unknown(withoutResult(state)), true
+		case wasOver && result.Answer != nil: // the tool's own error
+			return result, true
+		case wasOver:
+			return t.unknown(result.Problem), false
+		case state.IsOver():
+			wasOver = true
+		default:
+			wait.Sleep(ctx, t.interval)
+		}
+	}
+}
+
+func withoutResult(state era.Task) transport.Problem {
+	return transport.Problem{Seen: "its task ended without a result, as " + state.Status, Excerpt: fmt.Sprintf("%.200s", text.Sanitize(state.Message))}
+}
+
+// pollToEnd is the design of 2026-07-28, whose polls carry the result and the questions.
+func (ts *tasks) pollToEnd(ctx context.Context, t *task) (result reconnect.Result, over bool) {
+	for {
+		poll := ts.poll(ctx, t)
+		if !poll.Succeeded() {
+			return t.lost(poll)
+		}
+		var questions jsonrpc.Value
+		for key, question := range poll.Answer.Field("inputRequests").Members() {
+			if !t.answered[key.Text()] {
+				questions = questions.With(question, key.Text())
+			}
+		}
+		switch state, outcome, failure := era.TaskOf(poll.Answer.Result), poll.Answer.Field("result"), poll.Answer.Field("error"); {
+		case state.Status == "completed" && outcome.IsObject():
+			poll.Answer = jsonrpc.NewResult(era.Complete(outcome))
+			return poll, true
+		case state.Status == "failed" && failure.IsObject():
+			code, _ := failure.Get("code").Float()
+			poll.Answer = jsonrpc.NewError(int(code), failure.Get("message").Text(), failure.Get("data"))
+			return poll, true
+		case state.IsOver():
+			poll.Close()
+			return t.unknown(withoutResult(state)), true
+		case questions != nil:
+			poll.Answer = jsonrpc.NewResult(era.InputRequired(questions, taskPrefix+t.id))
+			return poll, false
+		}
+		poll.Close()
+		wait.Sleep(ctx, t.interval)
+	}
+}

@@ -1,0 +1,60 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// FreshFor is how long a result that no host has seen may answer a repeat of its call.
+const FreshFor = time.Minute
+
+// TimedOut reports whether the reason of a cancellation is a host's time-out, as opposed to a person's wish.
+func TimedOut(reason string) bool {
+	reason = strings.ToLower(reason)
+	return slices.ContainsFunc([]string{"timed out", "timed-out", "timeout", "time-out", "time out", "deadline exceeded"},
+		func(words string) bool { return strings.Contains(reason, words) })
+}
+
+// An Earlier is a call that its host gave up waiting for, when the same call is made again.
+type Earlier struct {
+	Kind    Kind
+	Running bool
+	Age     time.Duration // since it ended
+	// Overtaken means that another write was sent, or its session replaced, since it began.
+	Overtaken bool
+	// Promised means that the model was told that the same call again would collect it.
+	Promised bool
+}
+
+// A Repeat says how the same call, made again, is served.
+type Repeat uint8
+
+// The ways to serve a repeat.
+const (
+	Hold    Repeat = iota // once, quoting the earlier result if there is one
+	Join                  // wait for the earlier call to end, and decide again
+	Collect               // answer with the earlier result
+	RunAnew
+)
+
+// RepeatOf decides what a repeat gets.
+func RepeatOf(e Earlier) Repeat {
+	outdated := e.Overtaken || !e.Running && e.Age >= FreshFor
+	switch {
+	case outdated && e.Kind != Write:
+		return RunAnew
+	case e.Running && (!outdated || e.Promised):
+		return Join
+	case outdated:
+		return Hold
+	}
+	return Collect
+}
+
+// IsCheck reports whether a call that succeeded may have shown the model what became of a write by
+// another tool. Annotated says whether the server marks any tool, so that no mark means a write.
+func (p Policy) IsCheck(r Request, hints Hints, annotated bool) bool {
+	kind, _ := p.Kind(r, hints)
+	return kind == Read || kind == Write && !annotated && !p.NeverReplay.MatchFold(r.Tool) && !hasWord(r.Tool, destroys)
+}

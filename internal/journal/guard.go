@@ -1,0 +1,185 @@
+package journal
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// The events of the guard's file.
+const (
+	eventGuarded  = "guarded"
+	eventHeld     = "held"
+	eventReleased = "released"
+	eventTask     = "task" // without an id, it is over
+)
+
+// rescanAfter spaces the searches for killed processes among calls that come back to back.
+const rescanAfter = 100 * time.Millisecond
+
+// A CallKey is the same for repeats of a tool call.
+type CallKey struct{ Tool, Hash string }
+
+// KeyOf returns the key of a call, as it is on record.
+func KeyOf(c *Call) CallKey { return CallKey{clip(c.Tool), Hash(c.Fingerprint)} }
+
+// A Guarded is a write that may have run without its host learning how it went.
+type Guarded struct {
+	Since time.Time
+	Held  bool   // a repeat has been held
+	Task  string // that may still have its result
+}
+
+// Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
+// The methods may be called concurrently.
+type Guards struct {
+	journal  *Journal
+	lifetime time.Duration
+
+	mu        sync.Mutex // guards the rest
+	latest    map[CallKey]record
+	tasks     map[CallKey]record
+	versions  map[string]fileVersion
+	scannedAt time.Time
+}
+
+type fileVersion struct {
+	size     int64
+	modified time.Time
+}
+
+// NewGuards returns guards that each last so long.
+func NewGuards(j *Journal, lifetime time.Duration) *Guards {
+	return &Guards{journal: j, lifetime: lifetime, latest: map[CallKey]record{}, tasks: map[CallKey]record{}, versions: map[string]fileVersion{}}
+}
+
+// Arm guards a call from now on.
+func (g *Guards) Arm(key CallKey) { g.note(key, eventGuarded, "") }
+
+// Hold records that a repeat has been held.
+func (g *Guards) Hold(key CallKey) { g.note(key, eventHeld, "") }
+
+// Release ends a call's guard.
+func (g *Guards) Release(key CallKey) { g.note(key, eventReleased, "") }
+
+// SetTask records that a call is running as this task now, or with "" that the task is over.
+func (g *Guards) SetTask(key CallKey, task string) { g.note(key, eventTask, task) }
+
+func (g *Guards) note(key CallKey, event, task string) {
+	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task}
+	g.mu.Lock()
+	g.apply(r)
+	g.mu.Unlock()
+	if g.journal != nil {
+		g.journal.share(guardFile, event, r.Time, func(e *zerolog.Event) { e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", task) })
+	}
+}
+
+func (g *Guards) apply(r record) {
+	into, key := g.latest, CallKey{r.Tool, r.Hash}
+	switch r.Event {
+	case eventTask:
+		into = g.tasks
+	case eventGuarded, eventHeld, eventReleased:
+	case eventKilled:
+		if !r.Time.After(into[key].Time) {
+			return
+		}
+	default:
+		return
+	}
+	if !r.Time.Before(into[key].Time) {
+		into[key] = r
+	}
+}
+
+// Find returns a call's guard, after a look at what other processes have recorded.
+func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
+	g.refresh()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r, found := g.latest[key]
+	if !found || r.Event == eventReleased {
+		return guarded, false
+	}
+	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld}
+	if task := g.tasks[key]; task.Task != "" {
+		if guarded.Task = task.Task; task.Time.After(r.Time) {
+			guarded.Since = task.Time
+		}
+	}
+	return guarded, time.Since(guarded.Since) <= g.lifetime
+}
+
+func (g *Guards) refresh() {
+	g.mu.Lock()
+	known, scan := g.versions, time.Since(g.scannedAt) >= rescanAfter
+	if scan {
+		g.scannedAt = time.Now()
+		g.forgetOld()
+	}
+	g.mu.Unlock()
+	if g.journal == nil {
+		return
+	}
+	var news []record
+	var versions map[string]fileVersion
+	if g.journal.dir.Do(func() error { news, versions = g.journal.readNews(known, scan); return nil }) != nil || news == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.versions = versions
+	for _, r := range news {
+		g.apply(r)
+	}
+}
+
+// forgetOld keeps a release for as long as the guard that it overrules could last.
+func (g *Guards) forgetOld() {
+	maps.DeleteFunc(g.tasks, func(_ CallKey, r record) bool { return time.Since(r.Time) > g.lifetime })
+	maps.DeleteFunc(g.latest, func(key CallKey, r record) bool { return time.Since(r.Time) > g.lifetime && g.tasks[key].Task == "" })
+}
+
+// readNews returns the records of the shared files that have changed, and with scan the writes of killed processes.
+func (j *Journal) readNews(known map[string]fileVersion, scan bool) (news []record, versions map[string]fileVersion) {
+	names := []string{guardFile}
+	if scan { // segments first: a write moves from them to the shared file
+		news, names = j.killedWrites(), append(names, unknownFile)
+	}
+	versions = known
+	for _, name := range names {
+		info, err := os.Stat(j.dir.Path(name))
+		if err != nil || known[name] == (fileVersion{info.Size(), info.ModTime()}) {
+			continue
+		}
+		content, err := tail(j.dir.Path(name))
+		j.report(err)
+		versions = maps.Clone(versions)
+		versions[name] = fileVersion{info.Size(), info.ModTime()}
+		news = slices.AppendSeq(news, records(content))
+	}
+	return news, versions
+}
+
+func (j *Journal) killedWrites() (killed []record) {
+	entries, _ := os.ReadDir(string(j.dir)) // the first write reports a folder that is unusable
+	for _, entry := range entries {
+		name, locked := strings.CutSuffix(entry.Name(), segmentSuffix+lockSuffix)
+		if !locked || !strings.HasPrefix(name, segmentPrefix) {
+			continue
+		}
+		path := j.dir.Path(name + segmentSuffix)
+		if condition, _ := stateOf(path); condition == abandoned {
+			s, err := summarize(path)
+			j.report(err)
+			killed = append(killed, s.killed()...)
+		}
+	}
+	return killed
+}

@@ -1,0 +1,199 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/classify"
+	"github.com/mcp-tether/mcp-tether/internal/catalog"
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
+)
+
+const (
+	// newFor is how long a server gets to act on the end of a handshake.
+	newFor = 2 * time.Second
+	// A session or a stream that has lasted this long has worked, whatever ended it.
+	stableAfter = 5 * time.Second
+	// maxTries bounds the tries at one of the session's own messages.
+	maxTries = 4
+)
+
+// base is what the protocols have in common. Its handshake is that of the two legacy ones.
+type base struct {
+	self     Session
+	dialer   *Dialer
+	terms    Terms // set before the session is shared
+	lifetime context.Context
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+
+	header    atomic.Pointer[http.Header] // shared by requests, and never changed
+	route     atomic.Pointer[transport.Route]
+	born      atomic.Pointer[time.Time] // when the handshake ended
+	started   atomic.Bool
+	answered  atomic.Bool
+	questions questions
+	told      subscribed     // guarded by the mutex of Subscriptions
+	owed      sync.WaitGroup // cancellations that Close should let through
+}
+
+func (b *base) Terms() *Terms                   { return &b.terms }
+func (b *base) Context() context.Context        { return b.ctx }
+func (b *base) End()                            { b.cancel(ErrLost) }
+func (b *base) Route() *transport.Route         { return b.route.Load() }
+func (b *base) SetRoute(route *transport.Route) { b.route.Store(route) }
+func (b *base) HasWorked() bool                 { return b.answered.Load() || b.age() >= stableAfter }
+
+func (b *base) age() time.Duration { return time.Since(*b.born.Load()) }
+
+func (b *base) Close(context.Context) {
+	b.owed.Wait()
+	b.End()
+}
+
+// shareTerms puts the terms so far on later requests: a server may ask before it answers initialize.
+func (b *base) shareTerms() {
+	header := http.Header{}
+	for name, value := range map[string]string{transport.SessionHeader: b.terms.ID, transport.VersionHeader: b.terms.Revision} {
+		if value != "" {
+			header[name] = []string{value}
+		}
+	}
+	b.header.Store(&header)
+	b.born.Store(new(time.Now()))
+}
+
+// prepare returns the POST of a request, with these edits of its message.
+func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
+	header := *b.header.Load()
+	request := &transport.Request{
+		Method: http.MethodPost, Route: cmp.Or(r.Route, b.route.Load()), URL: r.URL, Header: header, ID: r.ID,
+		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
+		Deliver: func(m *jsonrpc.Message) { b.inbound(r.ID, m) },
+	}
+	if r.Message != nil {
+		if r.ID != 0 {
+			edits = append(edits, r.Message.SettingID(jsonrpc.Number(r.ID)))
+		}
+		request.Body = r.Message.Raw.Pieces(edits...)
+	}
+	return request
+}
+
+// interrupt breaks a read off after sleep: it is quicker to ask again than to find out whether the connection lives.
+func (b *base) interrupt(r Request) context.Context {
+	if r.Replayable {
+		return b.dialer.Awake()
+	}
+	return nil
+}
+
+// note adds what the session knows to an exchange, and learns from it.
+func (b *base) note(r Request, x *transport.Exchange) *transport.Exchange {
+	if x.Answer == nil || x.RPCError {
+		x.NewSession = !b.answered.Load() && b.age() < newFor
+	} else if r.Message != nil && r.Message.Method != jsonrpc.Initialize {
+		if b.answered.Store(true); !r.restores {
+			b.dialer.Subscriptions.record(r.Message, &b.told)
+		}
+	}
+	return x
+}
+
+// own makes one attempt at a message of the session's own.
+func (b *base) own(ctx context.Context, r Request) *transport.Exchange {
+	if r.restores = true; r.Message.IsRequest() {
+		r.ID = b.dialer.NextID()
+	}
+	return b.self.Send(ctx, r).Detach()
+}
+
+func (b *base) once(ctx context.Context, message *jsonrpc.Message) *transport.Exchange {
+	return b.own(ctx, Request{Message: message, Replayable: true})
+}
+
+// post delivers a harmless message that makes sense in this session only. It returns the last exchange.
+func (b *base) post(message *jsonrpc.Message) *transport.Exchange {
+	ctx, cancel := context.WithTimeout(b.ctx, b.dialer.RetryFor+stableAfter)
+	defer cancel()
+	var pauses wait.Backoff
+	var tried []auth.Remedy
+	for tries := 1; ; tries++ {
+		x := b.once(ctx, message)
+		sign := classify.SignOf(x.Attempt)
+		if sign.Fate == classify.Answered || tries == maxTries || ctx.Err() != nil {
+			return x
+		}
+		passing := sign.Cause == classify.RateLimit || sign.Cause == classify.Unready || !b.started.Load()
+		if !passing && !b.dialer.Owner.Recover(ctx, b.self, x, &tried) || !wait.Sleep(ctx, max(pauses.Next(), x.RetryAfter())) {
+			return x
+		}
+	}
+}
+
+func (b *base) Cancel(id int64, notification *jsonrpc.Message) {
+	notification = notification.Edited(notification.SettingParam("requestId", jsonrpc.Number(id)))
+	b.owed.Go(func() { b.post(notification) })
+}
+
+func emptyRequest(method string) *jsonrpc.Message {
+	return jsonrpc.NewRequest(method, jsonrpc.Value("{}"))
+}
+
+func (b *base) Ping(ctx context.Context) *transport.Exchange {
+	return b.once(ctx, emptyRequest(jsonrpc.Ping))
+}
+
+// Control asks for a list that the server has, since some answer an unknown method as they do an unknown session.
+func (b *base) Control(ctx context.Context, r Request) *transport.Exchange {
+	r.Message = emptyRequest(jsonrpc.Ping)
+	if b.terms.IsModern() {
+		r.Message = emptyRequest(jsonrpc.Discover)
+	}
+	for _, list := range catalog.Lists {
+		if b.terms.Offers(list.Feature).IsSet() {
+			r.Message = emptyRequest(list.Method)
+			break
+		}
+	}
+	return b.own(ctx, r)
+}
+
+// initialize is the legacy handshake. The session is not shared before its end, so nothing overtakes it.
+func (b *base) initialize(ctx context.Context, tap Tap) (x *transport.Exchange, opened bool) {
+	x = b.own(ctx, Request{Message: jsonrpc.NewRequest(jsonrpc.Initialize, b.terms.Hello.Params), Replayable: true, Tap: tap})
+	if x.Answer == nil || x.RPCError {
+		return x, false
+	}
+	b.terms.Result, b.terms.Revision = x.Answer.Result, text.Sanitize(x.Answer.Field("protocolVersion").Text())
+	b.shareTerms()
+	initialized := jsonrpc.NewNotification(jsonrpc.Initialized, nil)
+	confirmed := b.once(ctx, initialized)
+	if classify.SignOf(confirmed.Attempt).Fate == classify.Lost && ctx.Err() == nil {
+		confirmed = b.once(ctx, initialized)
+	}
+	b.born.Store(new(time.Now()))
+	switch cause := classify.SignOf(confirmed.Attempt).Cause; {
+	case confirmed.Answered:
+		return x, true
+	case cause == classify.Credentials, cause == classify.RateLimit, !confirmed.Sent:
+		return confirmed, false
+	case cause == classify.Session && confirmed.Text != "": // another replica would take the next request, and not be initialized
+		return b.dialer.Client.Failure(ErrNotKept), false
+	case confirmed.Status == http.StatusNotFound:
+		confirmed = b.dialer.Client.Failure(ErrNotKept)
+	}
+	// A server that fails only on the notification still has a session worth using.
+	if works, _ := classify.Diagnose(b.Control(ctx, Request{Replayable: true}).Attempt); !works {
+		return confirmed, false
+	}
+	return x, true
+}

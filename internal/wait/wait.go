@@ -1,0 +1,62 @@
+// Package wait has the pauses that end early with their context.
+package wait
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+)
+
+// Sleep pauses, and reports false if ctx has ended.
+func Sleep(ctx context.Context, duration time.Duration) bool { return AtMost(ctx, duration, nil) }
+
+// AtMost waits for the event, but no longer than the limit. It reports false if ctx has ended.
+func AtMost(ctx context.Context, limit time.Duration, event <-chan struct{}) bool {
+	if limit > 0 {
+		select {
+		case <-time.After(limit):
+		case <-event:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// For waits for the event, and reports false if ctx has ended.
+func For(ctx context.Context, event <-chan struct{}) bool {
+	select {
+	case <-event:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// A Backoff spaces retries: the first is immediate, and later pauses grow, with jitter.
+// The zero value suits a call that is waiting, and pauses for at most 2 s.
+type Backoff struct {
+	first, longest time.Duration
+	pauses         *backoff.ExponentialBackOff
+}
+
+// Idle returns a backoff for work that nobody waits for. It pauses for at most 10 s.
+func Idle() Backoff { return Backoff{first: 250 * time.Millisecond, longest: 8 * time.Second} }
+
+// Next returns the pause before the next try.
+func (b *Backoff) Next() time.Duration {
+	if b.pauses != nil {
+		return b.pauses.NextBackOff()
+	}
+	b.pauses = backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(cmp.Or(b.first, 20*time.Millisecond)), backoff.WithMaxInterval(cmp.Or(b.longest, 1600*time.Millisecond)),
+		backoff.WithMultiplier(1.8), backoff.WithRandomizationFactor(0.25), backoff.WithMaxElapsedTime(0),
+	)
+	return 0
+}
+
+// Started reports whether Next has been called since the last Reset.
+func (b *Backoff) Started() bool { return b.pauses != nil }
+
+// Reset makes the next try immediate.
+func (b *Backoff) Reset() { b.pauses = nil }
