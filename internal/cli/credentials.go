@@ -110,6 +110,11 @@ func identify(config oauth.Config, headers http.Header, headerCommand string, lo
 // headerSources also returns the headers that are known at the start.
 func (f *credentialFlags) headerSources(s credentialSetting) (auth.Chain, http.Header, error) {
 	fixed := http.Header{}
+	if key := f.bundleKey(s.lookupEnv); key != "" {
+		if err := auth.SetHeader(fixed, "Authorization: Bearer "+key, nil); err != nil {
+			return nil, nil, fmt.Errorf("the bundle's key: %w", err)
+		}
+	}
 	for i, line := range f.Header {
 		if err := auth.SetHeader(fixed, line, s.lookupEnv); err != nil {
 			return nil, nil, fmt.Errorf("--header number %d: %w", i+1, err)
@@ -128,6 +133,15 @@ func (f *credentialFlags) headerSources(s credentialSetting) (auth.Chain, http.H
 		chain = append(chain, auth.NewCommand(f.HeaderCommand, s.server.String(), time.Duration(f.HeaderCommandTimeout)))
 	}
 	return chain, known, nil
+}
+
+// bundleKey is empty if the user gave none. A host then leaves the manifest's placeholder, or nothing.
+func (f *credentialFlags) bundleKey(lookupEnv func(string) (string, bool)) string {
+	key, _ := lookupEnv(f.BundleKey)
+	if key == "${user_config.key}" {
+		return ""
+	}
+	return strings.TrimPrefix(strings.TrimSpace(key), "Bearer ")
 }
 
 func (f *credentialFlags) advice(server *url.URL) auth.Advice {
