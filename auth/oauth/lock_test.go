@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -60,6 +61,9 @@ func TestOnlyLoginTakesOverASuspendedRefresh(t *testing.T) {
 
 		w.signedInByDevice(insist)
 		w.counted(2, 0) // the refresh token may be on its way
+		if runtime.GOOS == "windows" {
+			return // the lock's file cannot be replaced, so the next refresh has to wait for its holder
+		}
 		w.Expire()
 		w.succeeds(source)
 		w.counted(2, 1)
