@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const (
@@ -46,7 +47,7 @@ func (l *fileLock) try() (release func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	var beating sync.WaitGroup
 	beating.Go(func() {
-		for ok := true; ok; ok = sleep(ctx, heartbeatInterval) == nil {
+		for ok := true; ok; ok = wait.Sleep(ctx, heartbeatInterval) {
 			_ = dir.Do(func() error { return os.Chtimes(path, time.Time{}, time.Now()) })
 		}
 	})
@@ -91,13 +92,4 @@ func (l *fileLock) lost() bool {
 func (l *fileLock) stat() fs.FileInfo {
 	info, _ := l.dir.Stat(l.file())
 	return info
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

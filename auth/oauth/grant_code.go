@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 // codeLifetime is about how long an authorization code is worth keeping while there is no connection.
@@ -47,7 +48,7 @@ func (g AuthorizationCode) obtain(ctx context.Context, a *attempt) (reply *docum
 		switch {
 		case errors.Is(err, auth.ErrUnavailable) && !errors.Is(err, errNotJSON) && !errors.Is(err, errNoConnection) && outages == 0:
 			outages++
-			if err := sleep(ctx, min(retryAfter(err), requestTimeout)); err != nil {
+			if !wait.Sleep(ctx, min(retryAfter(err), requestTimeout)) {
 				return nil, err
 			}
 		case a.amend(err):

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 // DeviceCode lets a person approve on another machine (RFC 8628).
@@ -56,9 +57,9 @@ func (g DeviceCode) poll(ctx context.Context, a *attempt, device *document) (*do
 	const step = 5 * time.Second
 	interval := cmp.Or(min(device.seconds("interval"), time.Minute), step)
 	expiry := time.Now().Add(cmp.Or(device.seconds("expires_in"), a.config.SignInTimeout))
-	for wait := interval; !reached(expiry); {
-		if err := sleep(ctx, wait); err != nil {
-			return nil, err
+	for pause := interval; !reached(expiry); {
+		if !wait.Sleep(ctx, pause) {
+			return nil, context.Cause(ctx)
 		}
 		reply, err := a.exchange(ctx, a.login, map[string]string{"grant_type": g.name(), "device_code": device.text("device_code")})
 		switch refused, answered := errors.AsType[*refusal](err); {
@@ -67,7 +68,7 @@ func (g DeviceCode) poll(ctx context.Context, a *attempt, device *document) (*do
 		case !refusedWith(err, "authorization_pending") && !errors.Is(err, auth.ErrUnavailable):
 			return reply, err
 		}
-		wait = max(interval, retryAfter(err))
+		pause = max(interval, retryAfter(err))
 	}
 	return nil, errors.New("the code expired before it was confirmed")
 }

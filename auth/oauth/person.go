@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/state"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 // tabPauseLength keeps a host that repeats its calls from opening a tab for each.
@@ -126,7 +127,7 @@ func (p *person) untilNoBrowser(ctx context.Context) (context.Context, context.C
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		for ok := true; ok; ok = sleep(ctx, signInPoll) == nil {
+		for ok := true; ok; ok = wait.Sleep(ctx, signInPoll) {
 			if current, _ := p.notices.pending(); current.NoBrowser && !p.config.AtTerminal {
 				return
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const signInPoll = 100 * time.Millisecond
@@ -33,7 +34,7 @@ func (l signInLock) held() bool { return l.dir.Locked(l.asking().name) }
 func (l signInLock) run(ctx context.Context, waiting func(), ask func(ctx context.Context, replacesSuspended bool) error) error {
 	replacesSuspended := false
 	acquire := func(lock *fileLock, allowed func() bool) (release func(), err error) {
-		for ; err == nil; err = sleep(ctx, signInPoll) {
+		for ok := true; ok; ok = wait.Sleep(ctx, signInPoll) {
 			if allowed() {
 				if release = lock.try(); release == nil && lock.suspended() {
 					release, replacesSuspended = lock.takeOver(), true
@@ -44,7 +45,7 @@ func (l signInLock) run(ctx context.Context, waiting func(), ask func(ctx contex
 			}
 			waiting()
 		}
-		return nil, err
+		return nil, context.Cause(ctx)
 	}
 	terminal, asking := l.terminal(), l.asking()
 	if l.atTerminal {
@@ -75,7 +76,7 @@ func runWhile(ctx context.Context, holds func() bool, work func(context.Context)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watching.Go(func() {
-		for sleep(ctx, signInPoll) == nil {
+		for wait.Sleep(ctx, signInPoll) {
 			if !holds() {
 				cancel(errTakenOver)
 			}

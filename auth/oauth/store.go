@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const (
@@ -128,7 +129,7 @@ func (s *store) lock(ctx context.Context) (tookOver bool, err error) {
 		switch s.release = lock.try(); {
 		case s.release != nil:
 		case !lock.suspended():
-			if sleep(ctx, storePoll) != nil {
+			if !wait.Sleep(ctx, storePoll) {
 				err = busy
 			}
 		case s.takesOver:

@@ -134,8 +134,11 @@ func (x *Exchange) Credentials() string {
 			delete(header, name)
 		}
 	}
-	for _, name := range []string{"Accept", "Content-Type", "Cookie", "Last-Event-ID", "DPoP"} { // a DPoP proof serves once
-		header.Del(name)
+	for _, name := range []string{"Accept", "Content-Type", "Cookie", "Last-Event-ID", "DPoP", "X-Amz-Date", "X-Amz-Content-Sha256"} {
+		header.Del(name) // a DPoP proof serves once, like an AWS signature and what it covers
+	}
+	if key, _, signed := strings.Cut(header.Get("Authorization"), ", Signature="); signed {
+		header.Set("Authorization", key)
 	}
 	return fmt.Sprint(header)
 }

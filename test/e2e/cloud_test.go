@@ -49,10 +49,13 @@ func TestAWSSignsEveryRequestAndFollowsANewLogin(t *testing.T) {
 	host := home.Connect(url, "--aws-profile", "work", "--aws-region", "eu-west-1", "--aws-service", "execute-api")
 	expectGreeting(t, host.Send("tools/call", rig.Object{"name": "greet", "_meta": rig.Object{"padding": strings.Repeat("x", 1<<20)}}))
 	login("SECOND")
-	if answer := host.Call("ping", rig.Object{}); answer.Failed() {
-		t.Error(answer.Text())
+	var writes []rig.Pending
+	for i := range 10 {
+		writes = append(writes, host.Send("tools/call", rig.Object{"name": "greet", "_meta": rig.Object{"padding": strings.Repeat("x", i<<16)}}))
 	}
-	expectGreeting(t, sendGreeting(host))
+	for _, write := range writes {
+		expectGreeting(t, write)
+	}
 	valid.Store("nobody")
 	rig.Mentions(t, host.Call("resources/read", rig.Object{"uri": "a:b"}).Text(), "`aws login --profile work`")
 	host.Close()

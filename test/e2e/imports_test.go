@@ -24,7 +24,7 @@ func TestImportGraph(t *testing.T) {
 		"journal":     "state",
 		"auth":        "placeholder flight text",
 		"cloud":       "auth flight redact text",
-		"oauth":       "auth flight keychain redact transport state text",
+		"oauth":       "auth flight keychain redact transport state text wait",
 		"install":     "document placeholder redact secret state text",
 		"doctor":      "auth cloud catalog classify era hostless jsonrpc oauth reconnect session transport report status text",
 		"status":      "journal oauth report state text",

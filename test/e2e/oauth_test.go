@@ -37,7 +37,9 @@ func guardCalls(issuer *oauthtest.Issuer, server http.Handler) http.Handler {
 		if r.URL.Path == "/mcp" && !bytes.Contains(body, []byte("tools/call")) {
 			server.ServeHTTP(w, r)
 		} else { // with lists open to all, only this shows that the 401 is no tool's
-			issuer.With(func(s *oauthtest.State) { s.Challenge = `resource_metadata="http://` + r.Host + `/.well-known/oauth-protected-resource/mcp"` })
+			issuer.With(func(s *oauthtest.State) {
+				s.Challenge = `resource_metadata="http://` + r.Host + `/.well-known/oauth-protected-resource/mcp"`
+			})
 			issuer.Guard(server).ServeHTTP(w, r)
 		}
 	})
