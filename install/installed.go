@@ -94,7 +94,7 @@ func (s System) ForHost(host Host, server, earlier Server) Server {
 		return server
 	}
 	flag := s.Flags.Split(earlier.Args).Only(answerWithinFlag)
-	if flag == nil && host.answerWithin != "" && s.Flags[answerWithinFlag].TakesValue {
+	if flag == nil && host.answerWithin != "" {
 		flag = Arguments{{Flag: answerWithinFlag, Value: host.answerWithin}}
 	}
 	server.Args = slices.Concat(server.Args, flag.Words())

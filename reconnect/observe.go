@@ -58,7 +58,6 @@ func (o owner) Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrp
 }
 
 func (o owner) MayHaveMissed()                     { o.link.host.MayHaveMissed() }
-func (o owner) StreamEnded(x *transport.Exchange)  { o.link.noteBreak("listen", x) }
 func (o owner) Lose(s session.Session, why string) { o.link.lose(s, why) }
 func (o owner) Go(work func()) bool                { return o.link.Go(func(context.Context) { work() }) }
 
@@ -86,4 +85,14 @@ func (o owner) Recover(ctx context.Context, s session.Session, x *transport.Exch
 		_, _ = l.connect(ctx, &budget, tried)
 	}
 	return !works
+}
+
+// StreamEnded is no break once the link is closing: a server ends the stream when its session is deleted.
+func (o owner) StreamEnded(x *transport.Exchange) {
+	o.link.mu.Lock()
+	closing := o.link.closed
+	o.link.mu.Unlock()
+	if !closing {
+		o.link.noteBreak("listen", x)
+	}
 }

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -76,6 +78,13 @@ func identities(dir state.Dir) (found []string) {
 		}
 	}
 	return found
+}
+
+// LacksMetadata reports whether a server that sent this challenge publishes no OAuth metadata,
+// and so more likely wants a key. It changes nothing.
+func (s *Source) LacksMetadata(ctx context.Context, challenge auth.Challenge) bool {
+	found, err := discover(ctx, s.authorizer.requester, challenge, "")
+	return err == nil && found.guessed
 }
 
 // SignInPending reports whether any process is asking a person to sign in as this identity.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/process"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -179,10 +178,8 @@ func fill(con *console, chosen command, flags runner, args []string) error {
 	if err == nil {
 		return nil
 	}
-	if reporter, reports := flags.(interface {
-		printer(*console) *report.Printer
-	}); reports {
-		err = reporter.printer(con).Abort(err)
+	if command, reports := flags.(reporter); reports {
+		err = command.printer(con).Abort(err)
 	}
 	return usageError{err}
 }

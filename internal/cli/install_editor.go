@@ -84,13 +84,13 @@ func (e *configEditor) confirm(ctx context.Context, action string) bool {
 
 // apply writes a change. done is the start of the sentence that says so.
 func (e *configEditor) apply(ctx context.Context, change *install.Change, done string) bool {
-	if change.Empty() {
-		return true
-	}
 	lasting := e.system.CommandFor(false)
-	if e.ephemeral() && slices.ContainsFunc(change.New, func(s install.Server) bool { return s.Command == lasting }) &&
+	if e.ephemeral() && slices.ContainsFunc(slices.Concat(change.New, change.Enabled), func(s install.Server) bool { return s.Command == lasting }) &&
 		e.failed(install.CopyExecutable(e.system.Executable, lasting)) {
 		return false
+	}
+	if change.Empty() {
+		return true
 	}
 	backup, err := change.Apply(ctx)
 	if e.failed(err) {

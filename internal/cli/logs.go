@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const followEvery = 250 * time.Millisecond
@@ -39,12 +40,7 @@ func (c *logsCommand) run(ctx context.Context, con *console) error {
 		fmt.Fprintln(con.stderr, "Nothing is on record yet.")
 	}
 	err = cmp.Or(c.print(con, events), err)
-	for c.Follow && err == nil {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(followEvery):
-		}
+	for c.Follow && err == nil && wait.Sleep(ctx, followEvery) {
 		if events, err = follower.Next(); events != nil {
 			err = cmp.Or(c.print(con, events), err)
 		}
@@ -81,9 +77,9 @@ func describeEvent(e journal.Event) string {
 	case journal.KindBreak:
 		return fmt.Sprintf("a %s stream broke after %s, silent for %s", e.Stream, milliseconds(e.AgeMS), milliseconds(e.SilenceMS))
 	case journal.KindSessionLost:
-		return "the session was lost; reconnecting"
+		return "the session was lost"
 	case journal.KindUnreachable:
-		return "the server cannot be reached; reconnecting"
+		return "the server cannot be reached"
 	case journal.KindSlept:
 		return "this computer slept"
 	}

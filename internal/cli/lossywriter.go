@@ -2,8 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 // A lossyWriter drops lines rather than stall the relay when a host never reads stderr.
@@ -40,8 +43,5 @@ func (w *lossyWriter) offer(line []byte) {
 // close gives the last lines a moment to be written.
 func (w *lossyWriter) close(moment time.Duration) {
 	w.offer(nil)
-	select {
-	case <-w.done:
-	case <-time.After(moment):
-	}
+	wait.AtMost(context.Background(), moment, w.done)
 }

@@ -21,11 +21,11 @@ type folderFlags struct {
 // folders returns those of one server, or with no URL those of all.
 func (f *folderFlags) folders(con *console, address string) ([]state.Dir, error) {
 	root, err := f.root(con)
-	if err == nil {
-		err = root.Check()
-	}
 	if err != nil {
 		return nil, usageError{err}
+	}
+	if err := root.Check(); err != nil {
+		return nil, err
 	}
 	if address == "" || state.IsDigest(address) {
 		all, err := root.Servers()

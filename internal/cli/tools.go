@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/cli/caller"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
 	"github.com/mcp-tether/mcp-tether/internal/text"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -35,11 +36,11 @@ func startCaller(ctx context.Context, config reconnect.Config) (*caller.Host, []
 		return nil, nil, err
 	}
 	signIn := credentialsOf(config).signIn
-	signingIn := func() bool { return signIn != nil && signIn.SignInPending() }
+	signingIn := func() bool { return signIn != nil && signIn.SigningIn() }
 	tools, err := host.Tools()
 	if signingIn() { // the bridge answered without the server, since hosts do not wait for a person
-		for signingIn() && ctx.Err() == nil {
-			time.Sleep(100 * time.Millisecond)
+		for waiting := true; waiting; {
+			waiting = wait.Sleep(ctx, 100*time.Millisecond) && signingIn()
 		}
 		tools, err = host.Tools()
 	}

@@ -14,7 +14,7 @@ import (
 // An Event is a line of a server's log.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Kind is sent, call, killed, warning, or an IncidentKind.
+	// Kind is sent, call, killed, a level of the log, or an IncidentKind.
 	Kind      string  `json:"kind"`
 	PID       int     `json:"pid,omitempty"`
 	Method    string  `json:"method,omitempty"`
@@ -45,7 +45,7 @@ func (f *Follower) Next() (events []Event, err error) {
 		dir := folder(server)
 		paths, listErr := segments(dir)
 		err = errors.Join(err, listErr)
-		for _, path := range append(paths, dir.Path(unknownFile), dir.Path(linkFile), dir.Path(warningsFile)) {
+		for _, path := range append(paths, dir.Path(unknownFile), dir.Path(linkFile), dir.Path(logFile)) {
 			info, statErr := os.Stat(path)
 			if statErr != nil {
 				continue
@@ -73,7 +73,7 @@ func eventsIn(content []byte, before map[record]bool) (events []Event, seen map[
 		// An unknown outcome is in its segment too.
 		if !before[r] && !slices.Contains([]string{"", eventStart, eventUnsent, eventUnknown, eventDropped, eventEnd}, r.Event) {
 			events = append(events, Event{
-				Time: r.Time, Kind: cmp.Or(kinds[r.Event], r.Event), PID: pid, Method: r.Method, Tool: r.Tool, Outcome: r.Outcome,
+				Time: r.Time, Kind: cmp.Or(kinds[r.Event], r.Level, r.Event), PID: pid, Method: r.Method, Tool: r.Tool, Outcome: r.Outcome,
 				Attempts: r.Attempts, Stream: r.Stream, AgeMS: r.AgeMS, SilenceMS: r.SilenceMS, Message: r.Message,
 			})
 		}

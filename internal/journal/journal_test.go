@@ -344,12 +344,12 @@ func TestAFollowerGetsEachEventOnce(t *testing.T) {
 		first := next()
 		j.Finished(pay, Unknown)
 		j.SessionLost()
-		j.Warned(strings.Repeat("x", 1<<20))
-		if got := first + "| " + next() + "| " + next(); got != "sent:pay0 | call:payunknown0 session lost:0 warning:1003 | " {
+		j.Logged("warn", strings.Repeat("x", 1<<20))
+		if got := first + "| " + next() + "| " + next(); got != "sent:pay0 | call:payunknown0 session lost:0 warn:1003 | " {
 			t.Errorf("got %s", got)
 		}
-		for range 2 * sharedLimit / warningLimit {
-			j.Warned(strings.Repeat("y", warningLimit))
+		for range 2 * sharedLimit / messageLimit {
+			j.Logged("warn", strings.Repeat("y", messageLimit))
 		}
 		if content, _ := everything(t, dir); len(content) > sharedLimit+4<<10 {
 			t.Errorf("the warnings take %d bytes", len(content))

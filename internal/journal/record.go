@@ -97,6 +97,7 @@ type record struct {
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	PID     int     `json:"pid,omitempty"`
+	Level   string  `json:"level,omitempty"`
 	Message string  `json:"message,omitempty"`
 	Count   int     `json:"count,omitempty"`
 

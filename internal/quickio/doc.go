@@ -1,7 +1,2 @@
 // Package quickio asks the system whether a descriptor is ready, where Go's own calls would block a thread.
 package quickio
-
-import "net"
-
-// Conn returns the connection.
-func Conn(socket net.Conn) net.Conn { return socket }

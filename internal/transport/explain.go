@@ -171,6 +171,11 @@ func explainTLS(err error, origin, reason string) (p Problem, isTLS bool) {
 		record       tls.RecordHeaderError
 	)
 	switch {
+	case errors.As(err, &hostname) && len(hostname.Certificate.DNSNames)+len(hostname.Certificate.IPAddresses) == 0:
+		p = Problem{
+			Seen:   "the certificate of " + origin + " has no subject alternative name, and a common name alone no longer counts",
+			Advice: "Have it issued again with the host as an alternative name (openssl req -addext subjectAltName=DNS:HOST)",
+		}
 	case errors.As(err, &hostname):
 		p = Problem{Seen: "the certificate of " + origin + " is for another name: " + reason, Advice: "Use a host name that the certificate covers"}
 	case errors.As(err, &invalid):

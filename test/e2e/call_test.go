@@ -32,6 +32,9 @@ func TestCallOnEveryProtocol(t *testing.T) {
 			rig.Mentions(t, expectExit(t, home, 1, "call", url, "wirte"), "did you mean write")
 			rig.Mentions(t, expectExit(t, home, 2, "call", url, "write", "key=a", "hold=maybe"), "boolean")
 			expectExit(t, home, 1, "call", url, "ask")
+			if log := expectExit(t, home, 0, "logs", url); strings.Contains(log, "broke") || !strings.Contains(log, "connected to") {
+				t.Errorf("the log of a healthy server is\n%s", log)
+			}
 		})
 	}
 }
@@ -55,6 +58,7 @@ func TestACallThatMayHaveRunExitsWith3(t *testing.T) {
 				t.Errorf("exit status %d", code)
 			}
 			rig.Mentions(t, expectExit(t, home, 0, "logs", server.URL()), "write: unknown")
+			rig.Mentions(t, expectExit(t, home, 1, "call", server.URL(), "write", "hold=true", "key=once"), "may")
 			server.expectRuns("once", 1)
 		})
 	}

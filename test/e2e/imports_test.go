@@ -12,7 +12,7 @@ func TestImportGraph(t *testing.T) {
 	const module = "github.com/mcp-tether/mcp-tether"
 	allowed := map[string]string{
 		"mcp-tether":  "cli",
-		"cli":         "auth cloud bridge caller classify doctor hostless install journal oauth placeholder process quickio reconnect transport report secret state status text",
+		"cli":         "auth cloud bridge caller classify doctor hostless install journal oauth placeholder process quickio reconnect transport report secret state status text wait",
 		"bridge":      "buffer catalog classify era journal jsonrpc reconnect session text transport wait",
 		"reconnect":   "auth catalog classify era journal jsonrpc session transport state text wait",
 		"session":     "auth catalog classify era jsonrpc text transport wait",

@@ -128,6 +128,19 @@ func TestInstallChangesAndCopiesAnEntry(t *testing.T) {
 	expectContent(t, cursor, before)
 }
 
+func TestAnswerWithinBelongsToTheHost(t *testing.T) {
+	t.Parallel()
+	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
+	byHand(home, cursorFile, nil, server.URL(), "--answer-within", "1ms")
+	expectExit(t, home, 0, "install", "greeter", "--client", "codex,gemini")
+	rig.Mentions(t, contentOf(t, filepath.Join(home.Dir, ".codex/config.toml")), `"--answer-within", "50s"]`)
+	if args := entryIn(t, contentOf(t, filepath.Join(home.Dir, geminiFile)), "greeter").Args; len(args) != 1 {
+		t.Errorf("Gemini CLI got %v", args)
+	}
+	rig.Mentions(t, expectExit(t, home, 0, "list"), "cursor, codex, gemini")
+	rig.Mentions(t, expectExit(t, home, 0, "call", "greeter", "count"), "counted")
+}
+
 func TestSecretsStayOutOfHostsFiles(t *testing.T) {
 	t.Parallel()
 	const key, password = "made-up-key-77d2", "made-up-password"
@@ -200,5 +213,5 @@ func TestMigrateLeavesAnEntryThatCannotConnect(t *testing.T) {
 
 func TestStatusRefusesAFileForAFolder(t *testing.T) {
 	home := rig.NewHome(t)
-	rig.Mentions(t, expectExit(t, home, 2, "status", "--state-dir", home.WriteFile("file", "")), "not a directory")
+	rig.Mentions(t, expectExit(t, home, 1, "status", "--state-dir", home.WriteFile("file", "")), "not a directory")
 }

@@ -52,5 +52,5 @@ func Unknown(result Result, err error) bool {
 	} else if err != nil {
 		return true // the request was given to the bridge, and nothing came back
 	}
-	return said.Get("outcome").Is("unknown")
+	return said.Get("outcome").Is("unknown") || said.Get("outcome").Is("running") // past --answer-within
 }

@@ -30,9 +30,8 @@ type credentials struct {
 
 // A denial is the last rejection, if no source could mend it.
 type denial struct {
-	err         error
-	challenge   bool
-	offersOAuth bool
+	err       error
+	challenge auth.Challenge
 }
 
 func (c *credentials) Authorize(request *http.Request) error {
@@ -50,11 +49,10 @@ func (untraced) Value(any) any { return nil }
 
 func (c *credentials) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Remedy, error) {
 	rejection.Unattended = true
-	challenge := auth.ParseChallenge(rejection.Received)
 	remedy, err := c.Source.Refresh(ctx, rejection)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.denial = denial{err, challenge.Present, challenge.ResourceMetadata != ""}
+	c.denial = denial{err, auth.ParseChallenge(rejection.Received)}
 	return remedy, err
 }
 
@@ -87,10 +85,10 @@ func (e *exam) credentialsAccepted() {
 	e.checkCallback(false)
 }
 
-func (e *exam) credentialsRejected(p transport.Problem) {
+func (e *exam) credentialsRejected(ctx context.Context, p transport.Problem) {
 	denial := e.credentials.denied()
 	if advice := cloud.Suggest(e.Config.URL); advice != "" && !strings.Contains(e.credentials.sent(), "Authorization") {
-		if p.Advice = advice; denial.offersOAuth {
+		if p.Advice = advice; denial.challenge.ResourceMetadata != "" {
 			p.Advice += ". It also offers OAuth, for which run mcp-tether login URL"
 		}
 		e.fail(topicCredentials, "cloud-identity", p)
@@ -100,14 +98,22 @@ func (e *exam) credentialsRejected(p transport.Problem) {
 		e.fail(topicCredentials, "credentials", p)
 		return
 	}
-	p.Advice = "Run mcp-tether login URL with the same flags, or let your host start the sign-in. Doctor opens no browser"
-	if _, signedIn := e.SignIn.Status(); !signedIn && e.credentials.sent() != "" {
-		p.Advice = "Check the value of " + e.credentials.sent() + ". If the server takes OAuth instead, run mcp-tether login URL with the same flags"
-	} else if !denial.challenge {
-		p.Advice += ". If the server wants a key instead, pass it with --header"
+	const login = "run mcp-tether login URL with the same flags"
+	_, signedIn := e.SignIn.Status()
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	wantsKey := !signedIn && e.SignIn.LacksMetadata(ctx, denial.challenge)
+	switch sent := e.credentials.sent(); {
+	case !signedIn && sent != "":
+		p.Advice = "Check the value of " + sent + ". If the server takes OAuth instead, " + login
+	case wantsKey:
+		p.Advice = "The server publishes no OAuth metadata, so it probably wants a key. Pass it with --header 'Authorization: Bearer KEY', " +
+			"or under the header that its documentation names; install --ask-header asks for it. If it takes OAuth after all, " + login
+	default:
+		p.Advice = "To sign in, " + login + ", or let your host start the sign-in. Doctor opens no browser"
 	}
 	e.fail(topicCredentials, "sign-in-needed", p)
-	e.checkCallback(true)
+	e.checkCallback(!wantsKey)
 }
 
 // checkCallback tries the port on which the next sign-in would return. Where the server has shown

@@ -20,7 +20,7 @@ func TestCloudsFlagIsSuggestedUnlessCredentialsWereSent(t *testing.T) {
 			credentials: &credentials{names: []string{sent}},
 		}
 		e.Config.URL = &url.URL{Scheme: "https", Host: "id.lambda-url.eu-west-1.on.aws"} // only its name is read
-		e.credentialsRejected(transport.Problem{Seen: "it answered HTTP 403"})
+		e.credentialsRejected(t.Context(), transport.Problem{Seen: "it answered HTTP 403"})
 		if strings.Contains(out.String(), "--aws") != want {
 			t.Errorf("with %s: %s", sent, &out)
 		}

@@ -6,6 +6,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,11 +98,17 @@ func (e *exam) checkServer(ctx context.Context) {
 	if e.checkSession(ctx) {
 		e.checkStaleID(ctx)
 		stream := e.checkStream(ctx)
-		e.checkResume(ctx)
+		if !e.found(streamBlocks) { // such a server may not have noticed the stream's end
+			e.checkResume(ctx)
+		}
 		e.checkIdle(ctx, stream)
 		stream.stop()
 	}
 	e.showTools()
+}
+
+func (e *exam) found(code string) bool {
+	return slices.ContainsFunc(e.report.Findings, func(f report.Finding) bool { return f.Code == code })
 }
 
 func (e *exam) conclude() error {

@@ -33,7 +33,7 @@ func (e *exam) checkHandshake(ctx context.Context) bool {
 	e.tools = e.listTools(ctx)
 	if e.tools.problem != nil && e.credentials.denied().err != nil { // some servers let anyone shake hands
 		e.reportTerms()
-		e.credentialsRejected(*e.tools.problem)
+		e.credentialsRejected(ctx, *e.tools.problem)
 		return false
 	}
 	e.credentialsAccepted()
@@ -62,7 +62,7 @@ func transportName(terms *session.Terms) string {
 func (e *exam) explainHandshake(ctx context.Context, x *transport.Exchange, p transport.Problem) {
 	switch {
 	case denied(x):
-		e.credentialsRejected(p)
+		e.credentialsRejected(ctx, p)
 	case errors.Is(x.Err, session.ErrNotKept):
 		e.add(report.Findingf(report.Fail, topicSession, "The session id was not kept between requests: "+
 			"the request after initialize was answered with HTTP 404.").Diagnosed(notSticky()))

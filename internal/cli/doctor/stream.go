@@ -24,6 +24,9 @@ func (e *exam) checkStream(ctx context.Context) *watcher {
 	case e.isOldSSE():
 		e.ok(topic, "Open and not buffered: it carried every answer so far.")
 		return nil
+	case e.Config.NoListen:
+		e.ok(topic, "None is opened, because of --no-listen.")
+		return nil
 	case e.terms.IsModern() && !e.pushes():
 		e.ok(topic, "None in this revision, and the server announces no changes to listen for.")
 		return nil
@@ -32,7 +35,14 @@ func (e *exam) checkStream(ctx context.Context) *watcher {
 	}
 	defer e.printer.Waiting("Opening the stream of notifications")()
 	w := e.watch(ctx)
-	if w.heldBack(e.holdLimit(), e.terms.IsModern()) { // subscriptions/listen is acknowledged at once
+	heldBack := w.heldBack(e.holdLimit(), e.terms.IsModern()) // subscriptions/listen is acknowledged at once
+	if e.blockedBy(ctx, w) {
+		w.stop()
+		e.add(report.Findingf(report.Fail, topic, "While the stream is open, the server answers no other request, so every call would hang.").
+			Diagnosed(streamBlocks, "Pass --no-listen, or have the server take several requests at once."))
+		return nil
+	}
+	if heldBack {
 		e.add(report.Findingf(report.Warn, topic, "Nothing arrived within %s: a proxy buffers the stream, or the server does not flush it. "+
 			"Notifications and progress will come late or never.", report.Duration(e.holdLimit())).Diagnosed("buffered", unbuffer))
 		if e.Idle > 0 { // how it ends still shows a time-out
@@ -48,6 +58,19 @@ func (e *exam) checkStream(ctx context.Context) *watcher {
 	w.stop()
 	e.add(e.explainStream(topic, w))
 	return nil
+}
+
+const streamBlocks = "stream-blocks"
+
+// blockedBy reports whether a request gets no answer while the stream is open.
+func (e *exam) blockedBy(ctx context.Context, w *watcher) bool {
+	if closed(w.ended) {
+		return false
+	}
+	// A server that is merely slow has shown that in its list of tools.
+	limited, cancel := context.WithTimeout(ctx, e.holdLimit()+2*e.tools.took)
+	defer cancel()
+	return try(limited, e.session, nil).Status == 0 && limited.Err() != nil
 }
 
 // explainStream is for a stream that was refused or has closed at once.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
@@ -30,9 +31,11 @@ type Tool struct {
 const hidden = "hidden"
 
 type toolList struct {
-	byName  map[string]catalog.Tool
-	filter  catalog.Filter
-	problem *transport.Problem
+	byName    map[string]catalog.Tool
+	filter    catalog.Filter
+	problem   *transport.Problem
+	annotated bool // some tool says whether it only reads
+	took      time.Duration
 }
 
 func (e *exam) listTools(ctx context.Context) (list toolList) {
@@ -42,13 +45,16 @@ func (e *exam) listTools(ctx context.Context) (list toolList) {
 	defer e.printer.Waiting("Listing the tools")()
 	limited, cancel := context.WithTimeout(ctx, 3*trialTimeout)
 	defer cancel()
+	began := time.Now()
 	items, _, err := e.link.Collect(limited, catalog.Tools, reconnect.ForTerminal)
+	list.took = time.Since(began)
 	if list.filter = e.link.Catalog.Filter; err != nil {
 		failure := reconnect.ProblemError{Problem: transport.Problem{Seen: err.Error()}}
 		errors.As(err, &failure)
 		list.problem = &failure.Problem
 		return list
 	}
+	list.annotated = slices.ContainsFunc(items, func(item jsonrpc.Value) bool { return item.Get("annotations", "readOnlyHint").IsSet() })
 	list.byName = e.link.Catalog.Learn(items, true, e.link.Catalog.Epoch())
 	return list
 }
@@ -83,6 +89,9 @@ func (e *exam) showTools() {
 		return
 	}
 	e.ok(topicTools, "%s, of which %d would be sent again after a broken connection.", report.Count(len(names), "tool"), replayed)
+	if !list.annotated && replayed == 0 {
+		e.add(unannotated(e.report.Tools))
+	}
 	e.printer.Blank()
 	e.printer.Table([]string{"Tool", "Replayed", "After a reset", "Why"}, rows)
 }

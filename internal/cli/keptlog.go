@@ -11,7 +11,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
-// keepingLogger is logger for a bridge. It also keeps warnings and errors in the server's folder, for
+// keepingLogger is logger for a bridge. It also keeps all but debug lines in the server's folder, for
 // the logs command, whatever reaches stderr. end takes the error that ends the bridge, if any.
 func (f *bridgeFlags) keepingLogger(con *console, level zerolog.Level) (log zerolog.Logger, end func(error)) {
 	lines, level := f.lines(con.stderr, level)
@@ -21,8 +21,8 @@ func (f *bridgeFlags) keepingLogger(con *console, level zerolog.Level) (log zero
 		return zerolog.New(lines).Level(level), func(error) {}
 	}
 	record := journal.Open(root.Server(server.String()).Account(f.Account), text.Origin(server), zerolog.Nop())
-	kept := newLossyWriter(warningWriter{record}) // the disk must not hold up a call
-	log = zerolog.New(zerolog.MultiLevelWriter(from(level, lines), from(zerolog.WarnLevel, kept))).Level(min(level, zerolog.WarnLevel))
+	kept := newLossyWriter(journalWriter{record}) // the disk must not hold up a call
+	log = zerolog.New(zerolog.MultiLevelWriter(from(level, lines), from(zerolog.InfoLevel, kept))).Level(min(level, zerolog.InfoLevel))
 	return log, func(err error) {
 		if err != nil {
 			quiet := zerolog.New(kept)
@@ -36,17 +36,17 @@ func from(level zerolog.Level, out io.Writer) io.Writer {
 	return &zerolog.FilteredLevelWriter{Writer: zerolog.LevelWriterAdapter{Writer: out}, Level: level}
 }
 
-// A warningWriter takes zerolog's lines.
-type warningWriter struct{ record *journal.Journal }
+// A journalWriter takes zerolog's lines.
+type journalWriter struct{ record *journal.Journal }
 
-func (w warningWriter) Write(line []byte) (int, error) {
-	var logged struct{ Message, Error string }
+func (w journalWriter) Write(line []byte) (int, error) {
+	var logged struct{ Level, Message, Error string }
 	if err := json.Unmarshal(line, &logged); err != nil {
 		return 0, err
 	}
 	if logged.Error != "" {
 		logged.Message += ": " + logged.Error
 	}
-	w.record.Warned(logged.Message)
+	w.record.Logged(logged.Level, logged.Message)
 	return len(line), nil
 }
