@@ -141,3 +141,39 @@ func TestCallsToAStatelessServerMayAskUnderOneID(t *testing.T) {
 		w.Equal("questions", len(h.Heard("roots/list")), 2)
 	})
 }
+
+func TestStatelessServerWithdrawsOnlyThatCallsQuestion(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless = true
+		h := w.Connect()
+		asking := func(then string) step {
+			return mcptest.Running(func(r *request) {
+				r.Send(mcptest.Question("0", elicit, `{"message":"`+r.Tool+`"}`))
+				r.Sleep(time.Second)
+				r.Send(mcptest.Notification(then, `{"requestId":0}`))
+				r.Sleep(time.Second)
+				r.Finish()
+			})
+		}
+		w.Server.Next("write", asking("acme/nothing"))
+		w.Server.Next("upsert", asking(cancelled))
+		first := h.Begin("write")
+		w.Settle()
+		w.OK(h.Tool("upsert"))
+		w.OK(first.Wait())
+		w.Equal("the withdrawn question", h.Only(cancelled).Get("params", "requestId"), string(h.Heard(elicit)[1].ID))
+	})
+}
+
+func TestCancelledInitializeHoldsNothingBack(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Next("initialize", func(r *request) { r.Sleep(time.Second); mcptest.Serve(r) })
+		h := w.Start()
+		hello := h.Greet()
+		w.Settle()
+		hello.Cancel()
+		w.OK(h.Tool("read"))
+		w.Server.Notify(logMessage, "{}")
+		h.Only(logMessage)
+	})
+}

@@ -117,7 +117,7 @@ func (g *guard) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 	facts := g.link.Facts(m)
 	if kind, _ := g.config.Policy.Kind(facts, tool.Hints); kind == classify.Write && !g.isOff() && !continuesTask(m) {
 		earlier, found := g.records.Find(c.key)
-		if found && earlier.Task != "" && !era.TakesTask(m) {
+		if found && earlier.Task.ID != "" && !era.TakesTask(m) {
 			return g.collect(ctx, c, m, earlier, next)
 		}
 		if found || verdict == declined || verdict == dismissed {
@@ -153,7 +153,7 @@ func (g *guard) noteCheck(c *call, facts classify.Request, hints classify.Hints)
 
 // collect serves a repeat from the task of the earlier call, which may be another process's.
 func (g *guard) collect(ctx context.Context, c *call, m *jsonrpc.Message, earlier journal.Guarded, next handler) reconnect.Result {
-	running := &task{call: c, id: earlier.Task, kind: classify.Write}
+	running := &task{call: c, Task: earlier.Task, kind: classify.Write}
 	c.task.Store(running)
 	overtaken := g.lastWrite.Load() > earlier.Since.UnixNano()
 	result := next(ctx, c, m)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
 const (
@@ -278,4 +279,111 @@ func TestGuardsRoundKeepsTheServersOwn(t *testing.T) {
 		w.Equal("requestState", w.Server.Last("write").GetText("params", "requestState"), "the server's")
 		w.Equal("inputResponses", w.Server.Last("write").Get("params", "inputResponses"), `{"q":{"action":"accept"}}`)
 	})
+}
+
+func TestHostWithoutAPersonGetsTheHold(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"cancel at once": verdicts["cancel"], "nonsense": "{}"}, func(w *world, reply string) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		h.Replies(elicit, reply)
+		loseWrite(w, h)
+		held := h.Tool("write", order)
+		if h.Modern {
+			held = h.Call("tools/call", answerRound(w, held, order, reply))
+		}
+		w.Lacks(w.NotRun(held).Text(), "declined")
+		w.OK(h.Tool("write", order))
+	}, mcptest.Plain, mcptest.AllModern)
+}
+
+func TestPersonWhoDismissesTheQuestionIsAskedAgain(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		loseWrite(w, h)
+		for i := range 2 {
+			repeat := h.Begin("write", order)
+			w.Sleep(2 * time.Second)
+			question := h.Heard(elicit)[i]
+			w.Mentions(question.GetText("params", "message"), "mcp-tether", mcptest.Origin, `"item":"book"`)
+			h.Write(mcptest.Result(string(question.ID), verdicts["cancel"]))
+			w.NotRun(repeat.Wait())
+		}
+	})
+}
+
+func TestModesOfTheGuard(t *testing.T) {
+	mcptest.Cases(t, map[string]reconnect.RepeatGuard{"hold": reconnect.GuardHold, "off": reconnect.GuardOff}, func(w *world, mode reconnect.RepeatGuard) {
+		w.Capabilities, w.Config.RepeatGuard = canElicit, mode
+		h := w.Connect()
+		loseWrite(w, h)
+		w.Equal("held", h.Tool("write", order).IsNotRun(), mode == reconnect.GuardHold)
+		w.Equal("questions", len(h.Heard(elicit)), 0)
+	}, mcptest.Plain)
+}
+
+func TestRepeatsThatArriveTogetherAreAllHeld(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		loseWrite(w, h)
+		call := mcptest.Question("%d", "tools/call", `{"name":"write","arguments":{`+order+`}}`)
+		first, second := h.Expect("1"), h.Expect("2")
+		h.Write(fmt.Sprintf("["+call+","+call+"]", 1, 2))
+		w.NotRun(first.Wait())
+		w.NotRun(second.Wait())
+		w.OK(h.Tool("write", order))
+	})
+}
+
+func TestGuardHoldsAcrossCopiesAndRestarts(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*world, *mcptest.Host){
+		"an unknown outcome": loseWrite, "a cancellation": cancelWrite,
+		"a time-out": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", working)
+			call := h.Begin("write", order)
+			w.Settle()
+			call.TimeOut()
+		},
+		"a shutdown": func(w *world, h *mcptest.Host) {
+			w.Server.Next("write", working)
+			h.Begin("write", order)
+			h.Close()
+		},
+	}, func(w *world, doubt func(*world, *mcptest.Host)) {
+		w.Config.StateDir = w.TempDir()
+		sibling := w.Connect()
+		w.OK(sibling.Tool("upsert"))
+		doubt(w, w.Connect())
+		w.Settle()
+		w.NotRun(sibling.Tool("write", order))
+		w.Ran("write", 1)
+		w.Settle()
+		w.OK(w.Connect().Tool("write", order))
+		w.OK(sibling.Tool("write", order))
+
+		w.Config.Account = "another"
+		loseWrite(w, sibling)
+		w.OK(w.Connect().Tool("write", order))
+	}, mcptest.Plain)
+}
+
+func TestKnownWriteIsNoCheck(t *testing.T) {
+	type check struct {
+		tools []string
+		call  string
+		want  bool
+	}
+	unmarked := []string{`{"name":"write"}`, `{"name":"list"}`, `{"name":"delete"}`}
+	mcptest.Cases(t, map[string]check{
+		"an unmarked tool among marked ones": {[]string{mcptest.Tool("read", "readOnlyHint"), mcptest.Tool("write"), mcptest.Tool("other")}, "other", false},
+		"the same tool":                      {unmarked, "write", false},
+		"a tool that is named so":            {unmarked, "delete", false},
+		"any other, where none is marked":    {unmarked, "list", true},
+	}, func(w *world, c check) {
+		w.Server.Tools = c.tools
+		h := w.Connect()
+		loseWrite(w, h)
+		w.OK(h.Tool(c.call, `"other":1`))
+		w.Equal("let through", !h.Tool("write", order).Failed(), c.want)
+	}, mcptest.Plain)
 }

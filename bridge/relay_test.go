@@ -181,3 +181,11 @@ func TestHostMayShakeHandsAgain(t *testing.T) {
 		h.Only(logMessage)
 	})
 }
+
+func TestHostGetsOnlyUTF8(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Answering("{\"text\":\"caf\xe9 é\"}"))
+		w.Equal("the result", string(h.Tool("write").Result), "{\"text\":\"caf\ufffd é\"}")
+	})
+}

@@ -1,14 +1,17 @@
 package bridge_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/bridge"
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -163,4 +166,34 @@ func TestRunNeedsAURL(t *testing.T) {
 	if err := bridge.Run(t.Context(), strings.NewReader(""), io.Discard, reconnect.Config{}); err == nil || !strings.Contains(err.Error(), "URL") {
 		t.Errorf("got %v, want an error that names the URL", err)
 	}
+}
+
+func TestNothingIsTakenOrWrittenAfterRunHasReturned(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		in, stdin := io.Pipe()
+		defer stdin.Close()
+		ended, end := context.WithCancel(w.Context())
+		end()
+		var out strings.Builder
+		rig.Check(w, bridge.Run(ended, in, &out, w.Config))
+		var taken atomic.Int64
+		go func() {
+			for _, err := io.WriteString(stdin, "junk\n"); err == nil && taken.Add(1) < 5; _, err = io.WriteString(stdin, "junk\n") {
+				time.Sleep(time.Millisecond)
+			}
+		}()
+		w.Settle()
+		w.Equal("lines taken beyond the read that was blocked", taken.Load() > 1, false)
+		w.Equal("written", out.String(), "")
+	})
+}
+
+func TestServerHearsOfCallsThatTheHostLeavesBehind(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", working)
+		h.Begin("write")
+		h.Close()
+		w.Equal("the id", w.Server.Last(cancelled).Get("params", "requestId"), string(w.Server.Last("write").ID))
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/era"
+	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/text"
@@ -37,8 +38,9 @@ type tasks struct {
 
 // A task is the work of one call at the server.
 type task struct {
-	call        *call
-	id          string
+	call *call
+	journal.Task
+	in          session.Session // that started it, while that lives
 	kind        classify.Kind
 	interval    time.Duration
 	seenRunning bool
@@ -68,7 +70,7 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 	if id, continues := strings.CutPrefix(m.Field("requestState").Text(), taskPrefix); continues && t == nil { // a modern host's next round
 		tool, _ := ts.link.Catalog.Tool(c.tool())
 		kind, _ := ts.config.Policy.Kind(classify.Request{Method: m.Method, Tool: c.tool()}, tool.Hints)
-		t = &task{call: c, id: id, kind: kind}
+		t = &task{call: c, Task: journal.Task{ID: id}, kind: kind}
 	}
 	if t != nil {
 		return ts.rejoin(ctx, t, m)
@@ -82,7 +84,7 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 		return result
 	}
 	result.Close()
-	t = &task{call: c, id: created.ID, kind: result.Kind}
+	t = &task{call: c, Task: journal.Task{ID: created.ID, Session: result.Session.Terms().ID}, in: result.Session, kind: result.Kind}
 	ts.note(t, created)
 	if !created.IsOver() && result.Session.Terms().IsModern() {
 		return ts.await(ctx, t, result.Session, t.interval)
@@ -95,6 +97,10 @@ func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconn
 	connected := ts.link.Connect(ctx, reconnect.ForHost)
 	if connected.Session == nil {
 		return t.unknown(connected.Problem)
+	}
+	if terms := *connected.Session.Terms(); t.in == nil && t.Session != "" && t.Session != terms.ID && terms.Protocol == classify.Streamable {
+		terms.ID = t.Session
+		t.in = ts.link.Dialer.New(ts.callsCtx, terms, connected.Session.Route())
 	}
 	t.call.upstream.Rejoin(t.kind)
 	t.call.sent.CompareAndSwap(nil, &attempt{kind: t.kind, writes: ts.writes.Load()})
@@ -117,13 +123,13 @@ func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconn
 // await returns the task's result, or a round of its questions.
 func (ts *tasks) await(ctx context.Context, t *task, s session.Session, firstPollAfter time.Duration) (result reconnect.Result) {
 	t.call.task.Store(t)
-	ts.running.Store(t.id, t)
-	ts.record(t, t.id)
+	ts.running.Store(t.ID, t)
+	ts.record(t, t.Task)
 	recording, stop := context.WithCancel(ctx)
 	var recorder sync.WaitGroup
 	recorder.Go(func() {
 		for wait.Sleep(recording, recordEvery) {
-			ts.record(t, t.id)
+			ts.record(t, t.Task)
 		}
 	})
 	over := false
@@ -139,19 +145,19 @@ func (ts *tasks) await(ctx context.Context, t *task, s session.Session, firstPol
 		result.Close()
 		return ts.giveUp(ctx, t, result.Problem)
 	case over:
-		ts.record(t, "")
+		ts.record(t, journal.Task{})
 		fallthrough
 	case !errors.Is(context.Cause(ctx), reconnect.ErrClosed):
-		ts.running.Delete(t.id)
+		ts.running.Delete(t.ID)
 	}
 	result.Kind = t.kind
 	return result
 }
 
 // record lets the next copy of the bridge collect a write. A read can simply run anew.
-func (ts *tasks) record(t *task, id string) {
+func (ts *tasks) record(t *task, state journal.Task) {
 	if t.kind == classify.Write && !ts.guard.isOff() {
-		ts.guard.records.SetTask(t.call.key, id)
+		ts.guard.records.SetTask(t.call.key, state)
 	}
 }
 
@@ -164,11 +170,11 @@ func (ts *tasks) areLeft() bool {
 }
 
 func (ts *tasks) ask(ctx context.Context, t *task, method string, responses jsonrpc.Value) reconnect.Result {
-	params := jsonrpc.Value(nil).With(jsonrpc.Quote(t.id), "taskId")
+	params := jsonrpc.Value(nil).With(jsonrpc.Quote(t.ID), "taskId")
 	if responses != nil {
 		params = params.With(responses, "inputResponses")
 	}
-	return ts.link.Relay(ctx, &reconnect.Call{}, jsonrpc.NewRequest(method, params))
+	return ts.link.Relay(ctx, &reconnect.Call{In: t.in}, jsonrpc.NewRequest(method, params))
 }
 
 func (ts *tasks) poll(ctx context.Context, t *task) reconnect.Result {
@@ -228,8 +234,8 @@ func (t *task) unknown(problem transport.Problem) reconnect.Result {
 // giveUp cancels a task, unless the next copy of the bridge may collect it.
 func (ts *tasks) giveUp(ctx context.Context, t *task, problem transport.Problem) reconnect.Result {
 	if !errors.Is(context.Cause(ctx), reconnect.ErrClosed) {
-		ts.record(t, "")
-		ts.running.Delete(t.id)
+		ts.record(t, journal.Task{})
+		ts.running.Delete(t.ID)
 		ts.ask(ts.callsCtx, t, jsonrpc.CancelTask, nil).Close()
 	}
 	return t.unknown(problem)
@@ -305,7 +311,7 @@ func (ts *tasks) pollToEnd(ctx context.Context, t *task) (result reconnect.Resul
 			poll.Close()
 			return t.unknown(withoutResult(state)), true
 		case questions != nil:
-			poll.Answer = jsonrpc.NewResult(era.InputRequired(questions, taskPrefix+t.id))
+			poll.Answer = jsonrpc.NewResult(era.InputRequired(questions, taskPrefix+t.ID))
 			return poll, false
 		}
 		poll.Close()

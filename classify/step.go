@@ -160,6 +160,7 @@ func (s *State) retry() Action {
 	if s.isSpent() || s.replays > maxReplays {
 		return s.end()
 	}
+	s.sign = Sign{}
 	return Wait
 }
 
@@ -226,7 +227,7 @@ func (s *State) refused() Action {
 	case proof == ByHeaders && s.spend(proof):
 		return CompareHeaders
 	case proof == ByHeaders:
-		return Deliver
+		return s.unproved(Done)
 	case s.sign.Cause == Unready, s.sign.Cause == RateLimit && s.class.Kind != Write:
 		return s.unproved(GaveUp)
 	}
@@ -238,7 +239,7 @@ func (s *State) prove(result Result) Action {
 	case s.pending == CompareHeaders && result == Done:
 		return s.proved()
 	case s.pending == CompareHeaders:
-		return Deliver
+		return s.unproved(Done)
 	case s.pending == Reconnect && result == Done:
 		s.sign.Proof = ByControl
 		return Control

@@ -29,6 +29,8 @@ type Call struct {
 	// Record is set for a host's request, which is then classified and journalled. The caller finishes the record.
 	Record *journal.Call
 	Hooks  Hooks
+	// In, if set, is the session to use for as long as it lives.
+	In session.Session
 
 	atRisk, lastAttempt atomic.Bool
 }

@@ -112,3 +112,14 @@ func TestSleepReopensTheStream(t *testing.T) {
 		w.Equal("streams", len(w.Server.Ran("GET"))+len(w.Server.Ran("subscriptions/listen")), 2)
 	})
 }
+
+func TestSleepDoesNotCountAgainstRetryFor(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		l := openLaptop(w)
+		outage(w, 40*time.Second)
+		read := l.begin("tools/call", `{"name":"read"}`)
+		w.Sleep(10 * time.Second)
+		l.link.Oversleep(time.Hour)
+		w.Mentions(l.await(read, 32*time.Second), "ran read")
+	})
+}

@@ -35,7 +35,7 @@ func TestNotSentForTooLongDidNotRun(t *testing.T) {
 	})
 }
 
-func TestStrictWritesStillWaitAndMend(t *testing.T) {
+func TestStrictWritesStillWaitAndFixTheCause(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		w.Config.Policy.StrictWrites = true
 		w.RequireToken()

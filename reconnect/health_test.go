@@ -91,7 +91,7 @@ func TestKeepAlive(t *testing.T) {
 	}, mcptest.Every...)
 }
 
-func TestKeepAliveMendsAnExpiredSession(t *testing.T) {
+func TestKeepAliveReplacesAnExpiredSession(t *testing.T) {
 	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
 		w.Config.PingInterval = 30 * time.Second
 		w.Connect()

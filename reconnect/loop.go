@@ -97,6 +97,9 @@ func (r *relay) connect(ctx context.Context) classify.Event {
 			r.noteProblem(&failure.problem)
 			return classify.Event{Result: classify.GaveUp}
 		}
+		if in := r.call.In; in != nil && in.Context().Err() == nil {
+			s = in
+		}
 		if r.ready, r.outgoing = s, r.message; r.call.Hooks != nil && !r.state.Resumable() {
 			if r.outgoing, r.refusal = r.call.Hooks.BeforeSend(ctx, s, r.message, !r.state.MayHaveRun()); r.refusal != nil {
 				return classify.Event{Result: classify.GaveUp}

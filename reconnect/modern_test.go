@@ -78,7 +78,7 @@ func TestToolWithAnInvalidHeaderIsDropped(t *testing.T) {
 	}, mcptest.Plain, mcptest.Translated, mcptest.AllModern)
 }
 
-func TestHeaderMismatchIsMendedByAFreshList(t *testing.T) {
+func TestHeaderMismatchIsFixedByAFreshList(t *testing.T) {
 	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
 		h := w.Connect()
 		w.Server.Set(func(s *settings) {

@@ -95,7 +95,7 @@ func TestLiveAnswerComesBeforeMemory(t *testing.T) {
 	}, mcptest.LegacyHosts...)
 }
 
-func TestColdServerIsStoodInFor(t *testing.T) {
+func TestColdServerIsAnsweredFromMemory(t *testing.T) {
 	mcptest.Each(t, mcptest.LegacyHosts, func(w *world) {
 		remember(w)
 		warm := time.Now().Add(30 * time.Second)
@@ -260,7 +260,7 @@ func TestHandshakeThatFailsForAMomentIsTriedAgain(t *testing.T) {
 	})
 }
 
-func TestMistakeThatWaitingCannotMendFailsAtOnce(t *testing.T) {
+func TestMistakeThatWaitingCannotFixFailsAtOnce(t *testing.T) {
 	type mistake struct {
 		answer step
 		dial   error

@@ -31,9 +31,12 @@ func KeyOf(c *Call) CallKey { return CallKey{clip(c.Tool), Hash(c.Fingerprint)} 
 // A Guarded is a write that may have run without its host learning how it went.
 type Guarded struct {
 	Since time.Time
-	Held  bool   // a repeat has been held
-	Task  string // that may still have its result
+	Held  bool // a repeat has been held
+	Task  Task // that may still have its result
 }
+
+// A Task is a call's work at the server. Some servers show it only to the session that started it.
+type Task struct{ ID, Session string }
 
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
 // The methods may be called concurrently.
@@ -59,24 +62,26 @@ func NewGuards(j *Journal, lifetime time.Duration) *Guards {
 }
 
 // Arm guards a call from now on.
-func (g *Guards) Arm(key CallKey) { g.note(key, eventGuarded, "") }
+func (g *Guards) Arm(key CallKey) { g.note(key, eventGuarded, Task{}) }
 
 // Hold records that a repeat has been held.
-func (g *Guards) Hold(key CallKey) { g.note(key, eventHeld, "") }
+func (g *Guards) Hold(key CallKey) { g.note(key, eventHeld, Task{}) }
 
 // Release ends a call's guard.
-func (g *Guards) Release(key CallKey) { g.note(key, eventReleased, "") }
+func (g *Guards) Release(key CallKey) { g.note(key, eventReleased, Task{}) }
 
-// SetTask records that a call is running as this task now, or with "" that the task is over.
-func (g *Guards) SetTask(key CallKey, task string) { g.note(key, eventTask, task) }
+// SetTask records that a call is running as this task now, or with no id that the task is over.
+func (g *Guards) SetTask(key CallKey, task Task) { g.note(key, eventTask, task) }
 
-func (g *Guards) note(key CallKey, event, task string) {
-	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task}
+func (g *Guards) note(key CallKey, event string, task Task) {
+	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session}
 	g.mu.Lock()
 	g.apply(r)
 	g.mu.Unlock()
 	if g.journal != nil {
-		g.journal.share(guardFile, event, r.Time, func(e *zerolog.Event) { e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", task) })
+		g.journal.share(guardFile, event, r.Time, func(e *zerolog.Event) {
+			e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", task.ID).Str("session", task.Session)
+		})
 	}
 }
 
@@ -109,7 +114,7 @@ func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
 	}
 	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld}
 	if task := g.tasks[key]; task.Task != "" {
-		if guarded.Task = task.Task; task.Time.After(r.Time) {
+		if guarded.Task = (Task{task.Task, task.Session}); task.Time.After(r.Time) {
 			guarded.Since = task.Time
 		}
 	}

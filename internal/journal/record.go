@@ -94,6 +94,7 @@ type record struct {
 	UpstreamID int64  `json:"upstream_id,omitempty"`
 	Attempts   int    `json:"attempts,omitempty"`
 	Task       string `json:"task,omitempty"`
+	Session    string `json:"session,omitempty"`
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	PID     int     `json:"pid,omitempty"`

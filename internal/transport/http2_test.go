@@ -84,3 +84,21 @@ func TestA407InsideTLSDoesNotProveThatNothingWasSent(t *testing.T) {
 		t.Errorf("%+v", x.Attempt)
 	}
 }
+
+// REFUSED_STREAM proves nothing, so a burst must not run into it before the server's settings have come.
+func TestABurstKeepsWithinTheLimitOnStreams(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, answer) }))
+	server.EnableHTTP2, server.Config.HTTP2 = true, &http.HTTP2Config{MaxConcurrentStreams: 4}
+	server.StartTLS()
+	defer server.Close()
+	client := clientOf(t, server.URL, trusting(server))
+	var burst sync.WaitGroup
+	for range 32 {
+		burst.Go(func() {
+			if x := post(t, client); !x.Answered {
+				t.Error(x.Problem())
+			}
+		})
+	}
+	burst.Wait()
+}

@@ -2,6 +2,7 @@ package reconnect_test
 
 import (
 	"net/http"
+	"net/url"
 	"testing"
 	"time"
 
@@ -17,7 +18,7 @@ func TestCallHasNoDeadlineOfItsOwn(t *testing.T) {
 	})
 }
 
-func TestPatienceStartsAtTheFailure(t *testing.T) {
+func TestRetryForStartsAtTheFailure(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
 		w.Server.Next("read", mcptest.Hang)
@@ -97,7 +98,7 @@ func TestRetryAfterOnAHandshakeIsRespected(t *testing.T) {
 	})
 }
 
-func TestRetryAfterBeyondPatienceFailsAtOnce(t *testing.T) {
+func TestRetryAfterBeyondRetryForFailsAtOnce(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		h := w.Connect()
 		w.Server.Gate(mcptest.Status(429, "", "Retry-After", "3600"))
@@ -142,5 +143,13 @@ func TestBodyTimeoutCountsSilence(t *testing.T) {
 		answer := w.Unknown(h.Tool("write"))
 		w.Mentions(answer.Text(), "--body-timeout")
 		w.About("the wait", answer.Took, 90*time.Second)
+	})
+}
+
+func TestConnectTimeoutCoversAProxysHandshake(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.UseNetwork(transport.Network{ConnectTimeout: 2 * time.Second, Proxy: http.ProxyURL(&url.URL{Scheme: "socks5", Host: "proxy.test:1080"})})
+		// The server waits for the end of an HTTP request, and so says nothing to the proxy's greeting.
+		w.About("the start", w.Fails(w.Start().Greet().Wait(), "proxy", "--connect-timeout").Took, 15*time.Second)
 	})
 }

@@ -1,0 +1,214 @@
+package bridge_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+)
+
+const taskResult = `{"content":[{"type":"text","text":"the task's result"}]}`
+
+var withTasks = []mcptest.Pairing{mcptest.Plain, mcptest.Translated, mcptest.AllModern}
+
+// A taskServer runs "write" only as a task, in the design of its revision.
+type taskServer struct {
+	*world
+	mu      sync.Mutex // guards the rest
+	ends    time.Time
+	session string // that may see the task
+	asking  bool
+	final   string // members of the last state
+}
+
+func serveTasks(w *world, takes time.Duration) *taskServer {
+	s := &taskServer{world: w, final: `"status":"completed","result":` + taskResult}
+	w.Server.Tools[1] = `{"name":"write","execution":{"taskSupport":"required"}}`
+	w.Server.Capabilities = `{"tools":{},"tasks":{"cancel":{},"requests":{"tools":{"call":{}}}}}`
+	if w.Pairing.Server == mcptest.Modern {
+		w.Server.Capabilities = `{"tools":{},"extensions":{"` + mcptest.Meta + `tasks":{}}}`
+	}
+	w.Server.Always("write", mcptest.Running(func(r *request) {
+		s.set(func() { s.ends, s.session = time.Now().Add(takes), r.Session })
+		switch {
+		case r.Get("params", "task") != "":
+			r.Answer(`{"task":` + s.state() + `}`)
+		case declaresTasks(r):
+			r.Answer(`{"resultType":"task",` + s.state()[1:])
+		default:
+			r.Fail(-32601, "a task is required")
+		}
+	}))
+	return s
+}
+
+// start comes after the test's own scripts.
+func (s *taskServer) start() *mcptest.Host {
+	s.Server.Always("tasks/get", s.ofTask(func(r *request) { r.Answer(s.state()) }))
+	s.Server.Always("tasks/update", s.ofTask(func(r *request) { r.Finish() }))
+	s.Server.Always("tasks/result", s.ofTask(func(r *request) {
+		var left time.Duration
+		if s.set(func() { left = time.Until(s.ends) }); r.Sleep(left) {
+			r.Answer(`{"_meta":{"` + mcptest.Meta + `related-task":{"taskId":"t1"}},` + taskResult[1:])
+		}
+	}))
+	return s.Connect()
+}
+
+func declaresTasks(r *request) bool {
+	return r.Get("params", "_meta", mcptest.Meta+"clientCapabilities", "extensions", mcptest.Meta+"tasks") != ""
+}
+
+func (s *taskServer) set(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+}
+
+func (s *taskServer) ofTask(handler step) step {
+	return mcptest.Running(func(r *request) {
+		var known bool
+		s.set(func() { known = !s.ends.IsZero() && s.session == r.Session })
+		if !known || r.IsModern() && (r.Header("Mcp-Name") != "t1" || !declaresTasks(r)) {
+			r.Fail(-32602, "Task not found")
+			return
+		}
+		handler(r)
+	})
+}
+
+func (s *taskServer) state() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	members := s.final
+	if left := time.Until(s.ends); s.asking {
+		members = `"status":"input_required","inputRequests":{"q":{"method":"roots/list","params":{}}}`
+	} else if left > 0 {
+		members = fmt.Sprintf(`"status":"working","statusMessage":"%d minutes left"`, int(left.Minutes()))
+	}
+	return `{"taskId":"t1","pollInterval":5000,"pollIntervalMs":5000,` + members + `}`
+}
+
+func TestHostWithoutTasksGetsAPlainResult(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		source := w.RequireToken()
+		h := serveTasks(w, 3*time.Minute).start()
+		if !h.Modern && w.Pairing == mcptest.Plain {
+			w.Equal("listed as", h.Call("tools/list", "{}").GetText("result", "tools", "1", "execution", "taskSupport"), "optional")
+		}
+		call := h.Send("tools/call", `{"name":"write","_meta":{"progressToken":"p"}}`)
+		for range 8 { // more than a read is replayed
+			w.Sleep(20 * time.Second)
+			w.Server.RotateToken()
+			w.Server.Network.Reset()
+		}
+		answer := w.OK(call.Wait())
+		w.Equal("the result", answer.Text(), "the task's result")
+		w.Lacks(answer.String(), "taskId")
+		w.Between("the call", answer.Took, 3*time.Minute, 3*time.Minute+6*time.Second)
+		w.Ran("write", 1)
+		w.Equal("tokens were renewed", len(source.Rejections()) >= 8, true)
+		var statuses []string
+		for _, m := range h.Heard("notifications/progress") {
+			statuses = append(statuses, m.GetText("params", "message"))
+		}
+		w.Equal("progress", strings.Join(statuses, ", "), "3 minutes left, 2 minutes left, 1 minutes left, 0 minutes left")
+	})
+}
+
+func TestHostsOwnTaskPassesThrough(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.AllModern}, func(w *world) {
+		w.Capabilities = `{"extensions":{"` + mcptest.Meta + `tasks":{}}}`
+		h, params := serveTasks(w, time.Hour).start(), `{"name":"write","task":{"ttl":5}}`
+		if h.Modern {
+			params = `{"name":"write"}`
+		}
+		w.Mentions(w.OK(h.Call("tools/call", params)).String(), `"taskId":"t1"`)
+		w.Sleep(time.Minute)
+		w.Seen("tasks/get", 0)
+	})
+}
+
+func TestTaskThatTheServerHasForgottenIsUnknown(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		s := serveTasks(w, time.Hour)
+		h := s.start()
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		s.set(func() { s.ends = time.Time{} })
+		w.Server.Network.Reset()
+		w.Mentions(w.Unknown(call.Wait()).Text(), "task")
+		w.Mentions(w.NotRun(h.Tool("write")).Text(), "may already have run")
+		w.Ran("write", 1)
+	})
+}
+
+func TestTaskThatFailsGivesItsError(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		s := serveTasks(w, 0)
+		s.final = `"status":"failed","error":{"code":7,"message":"out of paper"}`
+		w.Server.Always("tasks/result", mcptest.Running(func(r *request) { r.Fail(7, "out of paper") }))
+		answer := s.start().Tool("write")
+		w.Equal("the error", fmt.Sprint(answer.Code(), answer.Text()), "7out of paper")
+	})
+}
+
+func TestCancellationBecomesThatOfTheTask(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		h := serveTasks(w, time.Hour).start()
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		call.Cancel()
+		w.Settle()
+		w.Equal("the task", w.Server.Last("tasks/cancel").GetText("params", "taskId"), "t1")
+		w.NotRun(h.Tool("write"))
+	})
+}
+
+func TestNextCopyCollectsATask(t *testing.T) {
+	type restart struct {
+		takes, pause time.Duration
+		held         bool
+	}
+	mcptest.Cases(t, map[string]restart{
+		"that still runs": {time.Hour, 5 * time.Minute, false}, "that has just ended": {30*time.Minute + 10*time.Second, 20 * time.Second, false},
+		"that ended a while ago": {31 * time.Minute, 5 * time.Minute, true},
+	}, func(w *world, c restart) {
+		w.Config.StateDir = w.TempDir()
+		h := serveTasks(w, c.takes).start()
+		call := h.Begin("write", order)
+		w.Sleep(30 * time.Minute)
+		h.Close()
+		w.Unknown(call.Wait())
+		w.Sleep(c.pause)
+		answer := w.Connect().Tool("write", order)
+		w.Mentions(answer.Text(), "the task's result")
+		w.Equal("held", answer.IsNotRun(), c.held)
+		w.Ran("write", 1)
+		w.Seen("tasks/cancel", 0)
+	}, withTasks...)
+}
+
+func TestQuestionOfATaskReachesTheHostOnce(t *testing.T) {
+	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
+		w.Capabilities = `{"roots":{}}`
+		s := serveTasks(w, time.Minute)
+		s.asking = true
+		time.AfterFunc(30*time.Second, func() { s.set(func() { s.asking = false }) })
+		h := s.start()
+		h.Replies("roots/list", `{"roots":[]}`)
+		answer := h.Tool("write")
+		if h.Modern {
+			w.Equal("the question", answer.GetText("result", "inputRequests", "q", "method"), "roots/list")
+			answer = h.Call("tools/call", `{"name":"write","arguments":{},"inputResponses":{"q":{"roots":[]}},"requestState":`+answer.Get("result", "requestState")+`}`)
+		} else {
+			h.Only("roots/list")
+		}
+		w.Equal("the result", answer.Text(), "the task's result")
+		w.Equal("the responses", w.Server.Last("tasks/update").Get("params", "inputResponses"), `{"q":{"roots":[]}}`)
+		w.Ran("write", 1)
+	})
+}

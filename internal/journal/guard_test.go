@@ -1,0 +1,38 @@
+package journal
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, pay := state.Dir(t.TempDir()), call(1, "pay")
+		wantGuarded := func(when string, want bool) *Guards {
+			t.Helper()
+			time.Sleep(time.Second)
+			guards := NewGuards(open(t, dir), time.Minute)
+			if _, got := guards.Find(KeyOf(pay)); got != want {
+				t.Errorf("%s: guarded is %t", when, got)
+			}
+			return guards
+		}
+		killed := open(t, dir)
+		killed.Sending(pay)
+		wantGuarded("while its process lives", false)
+		killed.Close() // with a write in flight, as a kill leaves it
+		wantGuarded("after the kill", true)
+
+		sweeper := open(t, dir)
+		traffic(sweeper, 1)
+		sweeper.Close()
+		wantGuarded("after a sweep", true).Release(KeyOf(pay))
+		wantGuarded("after a release", false).Arm(KeyOf(pay))
+		wantGuarded("once armed again", true)
+		time.Sleep(time.Minute)
+		wantGuarded("after its lifetime", false)
+	})
+}
