@@ -57,8 +57,14 @@ func BenchmarkCommands(b *testing.B) {
 	}
 	host.Close()
 	for _, c := range [][2]string{
-		{"list", "list"}, {"status", "status"}, {"logs", "logs s0"}, {"complete", "completion bash -- call s"}, {"tools", "tools s0"},
-		{"call", "call s1 t0 size=10"}, {"call-by-URL", "call " + site.URL() + " t0 size=10"}, {"call-16MiB", "call s1 t0 size=16777216"},
+		{"list", "list"},
+		{"status", "status"},
+		{"logs", "logs s0"},
+		{"complete", "completion bash -- call s"},
+		{"tools", "tools s0"},
+		{"call", "call s1 t0 size=10"},
+		{"call-by-URL", "call " + site.URL() + " t0 size=10"},
+		{"call-16MiB", "call s1 t0 size=16777216"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {

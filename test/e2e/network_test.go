@@ -156,10 +156,23 @@ func TestProxySettings(t *testing.T) {
 		expectRoute("--proxy", byFlag, "--proxy", byFlag.login(proxyPassword))
 		home.Env = append(home.Env, "NO_PROXY=0.0.0.0")
 		expectRoute("NO_PROXY", nil)
+		home.Env = append(home.Env, "NO_PROXY="+notLoopback(server.Address))
+		expectRoute("NO_PROXY with the server's port", nil)
+		home.Env = append(home.Env, "NO_PROXY=0.0.0.0:1")
+		expectRoute("NO_PROXY with another port", byVariable)
 		if server.saw(func(r *http.Request) bool { return r.Header.Get("Proxy-Authorization") != "" }) {
 			t.Error("the proxy's password reached the server")
 		}
 	})
+}
+
+func TestANameUnderLocalhostNeedsNoDNSAndNoProxy(t *testing.T) {
+	t.Parallel()
+	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
+	home.Env = append(home.Env, "HTTP_PROXY=http://"+rig.FreeAddress(t))
+	url := strings.Replace(server.URL(), "127.0.0.1", "Tenant.App.localhost", 1)
+	expectRelay(t, home.Connect(url))
+	expectExit(t, home, 0, "doctor", url)
 }
 
 func TestProxyWantsAPassword(t *testing.T) {
