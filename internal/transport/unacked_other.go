@@ -1,7 +1,11 @@
-//go:build !linux
+//go:build !linux && !darwin && !windows
 
 package transport
 
-import "syscall"
+import (
+	"errors"
+	"time"
+)
 
-func limitUnacknowledged(_, _ string, _ syscall.RawConn) error { return nil }
+// There is no release for these systems.
+func limitRetransmission(uintptr, time.Duration) error { return errors.ErrUnsupported }
