@@ -92,6 +92,8 @@ func (s *Site) Crash() { s.server.Close() }
 func (s *Site) CloseIdle() {
 	for conn := range s.idle.Range {
 		s.idle.Delete(conn)
+		// Close alone tells the peer nothing while a child that another test has just forked holds the socket.
+		_ = conn.(interface{ CloseWrite() error }).CloseWrite()
 		conn.(net.Conn).Close()
 	}
 }
