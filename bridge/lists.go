@@ -128,11 +128,11 @@ func (l *lists) listen(ctx context.Context, c *call, m *jsonrpc.Message) reconne
 		switch {
 		case notification.Method == jsonrpc.ToolsChanged:
 			l.link.Catalog.Invalidate()
-		case notification.Method != jsonrpc.Acknowledged:
-		case acknowledged.Swap(true):
-			l.invalidate()
-			return
-		default:
+		case notification.Method == jsonrpc.Acknowledged: // changes until now went unannounced
+			defer l.invalidate()
+			if acknowledged.Swap(true) {
+				return
+			}
 			defer l.listeners.Store(c, nil)
 		}
 		l.host.Notify(era.Tagged(notification, m.ID))

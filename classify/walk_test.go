@@ -79,12 +79,13 @@ type world struct {
 	state  State
 	action Action
 
-	isWrite   bool  // the tool, as the server has it now
-	class     Class // as the bridge's last list has it
-	lenient   bool  // the server may act and then give any response at all, as --strict-writes allows for
-	writeRuns int
-	ran       bool // any attempt has
-	unseen    bool // one has run as a write or keyed write, and got no response
+	isWrite    bool  // the tool, as the server has it now
+	class      Class // as the bridge's last list has it
+	lenient    bool  // the server may act and then give any response at all, as --strict-writes allows for
+	writeRuns  int
+	ran        bool // any attempt has
+	ranAsWrite bool // one has that the bridge knew to be a write
+	unseen     bool // one has run as a write or keyed write, and got no response
 
 	last        int // the response to the last attempt
 	lastRan     bool
@@ -127,6 +128,9 @@ func (w world) edges() (edges []edge) {
 		if deployed := w; w.class.Hinted && w.class.Kind != Write { // and another call has fetched the list
 			deployed.isWrite, deployed.class = true, Class{Kind: Write}
 			add("a deploy that makes it a write", Event{Result: Done, Class: deployed.class}, deployed)
+		} else if w.ranAsWrite {
+			deployed.isWrite, deployed.class = false, Class{Read, true}
+			add("a deploy that makes it a read", Event{Result: Done, Class: deployed.class}, deployed)
 		}
 	case Send:
 		return w.attempts()
@@ -187,6 +191,7 @@ func (w world) attempts() (edges []edge) {
 			if next.ran = w.ran || runs; runs && w.isWrite {
 				next.writeRuns++
 			}
+			next.ranAsWrite = w.ranAsWrite || runs && w.class == Class{Kind: Write}
 			next.unseen = w.unseen || runs && w.state.Kind() != Read && r.Status == 0
 			edges = append(edges, edge{r.name, Event{Sign: signs[i]}, next, false})
 		}
@@ -197,7 +202,7 @@ func (w world) attempts() (edges []edge) {
 func (w world) broken() string {
 	last := catalogue[w.last]
 	switch {
-	case w.writeRuns > 1:
+	case w.writeRuns > 1, w.ranAsWrite && w.action == Send:
 		return "a write has run twice"
 	case w.ran && (w.action == ReportNotRun || !w.state.MayHaveRun()):
 		return "a call that has run is taken not to have"

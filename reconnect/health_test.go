@@ -53,21 +53,6 @@ func TestFailureOfOneCallLeavesOthersInFlight(t *testing.T) {
 	}, overHTTP...)
 }
 
-func TestWriteNeverReusesAnIdleHTTP1Connection(t *testing.T) {
-	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.AllModern}, func(w *world) {
-		w.Server.NoStream = true
-		h := w.Connect()
-		dials := len(w.Server.Network.Dials())
-		w.Sleep(3 * time.Second)
-		w.OK(h.Tool("write"))
-		w.Equal("dials after a short rest", len(w.Server.Network.Dials()), dials)
-		w.Settle()
-		w.Server.Network.Silence()
-		w.Sleep(3600 * time.Millisecond)
-		w.About("the call", w.OK(h.Tool("write")).Took, 0)
-	})
-}
-
 func TestHTTP2FindsADeadConnection(t *testing.T) {
 	mcptest.Run(t, mcptest.OverHTTP2, func(w *world) {
 		h := w.Connect()

@@ -83,6 +83,7 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 		if r.ID != 0 {
 			edits = append(edits, r.Message.SettingID(jsonrpc.Number(r.ID)))
 		}
+		request.KeepSpare = !r.own && !b.dialer.NoListen // a server that takes one connection at a time would wait on it
 		request.Body = r.Message.Raw.Pieces(edits...)
 	}
 	return request
@@ -101,7 +102,7 @@ func (b *base) note(r Request, x *transport.Exchange) *transport.Exchange {
 	if x.Answer == nil || x.RPCError {
 		x.NewSession = !b.answered.Load() && b.age() < newFor
 	} else if r.Message != nil && r.Message.Method != jsonrpc.Initialize {
-		if b.answered.Store(true); !r.restores {
+		if b.answered.Store(true); !r.own {
 			b.dialer.Subscriptions.record(r.Message, &b.told)
 		}
 	}
@@ -110,7 +111,7 @@ func (b *base) note(r Request, x *transport.Exchange) *transport.Exchange {
 
 // own makes one attempt at a message of the session's own.
 func (b *base) own(ctx context.Context, r Request) *transport.Exchange {
-	if r.restores = true; r.Message.IsRequest() {
+	if r.own = true; r.Message.IsRequest() {
 		r.ID = b.dialer.NextID()
 	}
 	return b.self.Send(ctx, r).Detach()

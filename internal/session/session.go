@@ -105,7 +105,7 @@ type Request struct {
 	Route *transport.Route // if not the session's own
 	Tap   Tap
 
-	restores bool // it is the session's own, and changes no subscription
+	own bool // it is the session's, not a host's
 }
 
 // An Owner takes what sessions meet of their own accord. Its methods are called concurrently,

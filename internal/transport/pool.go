@@ -16,10 +16,6 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/quickio"
 )
 
-// maxIdle is how long an HTTP/1.1 connection may rest and be used again. Nothing can tell whether
-// it still leads anywhere, and common servers close theirs after 5 s, just as a write might leave.
-const maxIdle = 4 * time.Second
-
 // settingsWithin is the least wait for the settings of an HTTP/2 peer that has not answered yet.
 const settingsWithin = 50 * time.Millisecond
 
@@ -28,6 +24,8 @@ type conn struct {
 	socket      net.Conn
 	multiplexed bool
 	generation  int
+	dialTook    time.Duration
+	used        bool
 	idleSince   time.Time
 	// settled ends once an HTTP/2 peer's limit on streams has arrived. Until then net/http assumes 100.
 	settled context.Context
@@ -50,8 +48,16 @@ type pool struct {
 	multiplexed []*conn    // HTTP/2
 	plain       bool       // the last connection was HTTP/1.1, so no dial is worth sharing
 	dialing     *sharedDial
-	sweeper     *time.Timer // non-nil while a sweep is due
 	generation  int
+
+	// See idle.go.
+	sweeper                *time.Timer // non-nil while a sweep is due
+	usedLimit, unusedLimit restLimit
+	dialTook               time.Duration // the last one
+	lastCall               time.Time     // that left its connection open
+	dialingSpare           bool
+	background             context.Context // ends with the generation
+	endBackground          context.CancelFunc
 }
 
 type sharedDial struct {
@@ -75,7 +81,9 @@ func newPool(transport *http.Transport, server *url.URL) *pool {
 	if choose := transport.Proxy; choose != nil { // NewClientConn would ask without the port, which NO_PROXY may name
 		transport.Proxy = func(*http.Request) (*url.URL, error) { return choose(&http.Request{URL: server}) }
 	}
-	return &pool{transport: transport, scheme: server.Scheme, address: address(server), plain: server.Scheme == "http"}
+	p := &pool{transport: transport, scheme: server.Scheme, address: address(server), plain: server.Scheme == "http"}
+	p.background, p.endBackground = context.WithCancel(context.Background())
+	return p
 }
 
 func address(u *url.URL) string {
@@ -153,7 +161,7 @@ func (p *pool) reserve(longLived bool) *conn {
 		p.idle = p.idle[:len(p.idle)-1]
 		// All that an idle connection can have to read is its end. net/http finds that too, but perhaps
 		// just after a write has been risked on it.
-		if time.Since(c.idleSince) < maxIdle && !quickio.Readable(c.socket) && c.Reserve() == nil {
+		if p.restLeft(c) > 0 && !quickio.Readable(c.socket) && c.Reserve() == nil {
 			return c
 		}
 		go c.Close() // TLS says goodbye, which can block
@@ -161,8 +169,10 @@ func (p *pool) reserve(longLived bool) *conn {
 	return nil
 }
 
-func (p *pool) dial(ctx context.Context) (*conn, error) {
-	c, began := &conn{}, time.Now()
+func (p *pool) connect(ctx context.Context) (*conn, error) {
+	p.mu.Lock()
+	c, began := &conn{generation: p.generation}, time.Now()
+	p.mu.Unlock()
 	if limit := p.transport.TLSHandshakeTimeout; limit > 0 && p.usesProxy() { // net/http limits only TCP and TLS
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, errProxyStalled)
@@ -175,8 +185,18 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 		}
 		return nil, err
 	}
-	if c.multiplexed = c.Available() > 1; c.multiplexed { // its settings come within a round trip, and the dial took two
-		c.settled, c.settle = context.WithTimeout(context.Background(), max(time.Since(began), settingsWithin))
+	c.multiplexed, c.dialTook = c.Available() > 1, time.Since(began)
+	return c, nil
+}
+
+// dial returns a new connection that is reserved for one request.
+func (p *pool) dial(ctx context.Context) (*conn, error) {
+	c, err := p.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if c.multiplexed { // its settings come within a round trip, and the dial took two
+		c.settled, c.settle = context.WithTimeout(context.Background(), max(c.dialTook, settingsWithin))
 	}
 	if err := c.Reserve(); err != nil {
 		_ = c.Close()
@@ -184,7 +204,7 @@ func (p *pool) dial(ctx context.Context) (*conn, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.generation, p.plain = p.generation, !c.multiplexed
+	p.plain, p.dialTook = !c.multiplexed, c.dialTook
 	if c.multiplexed {
 		p.multiplexed = append(slices.DeleteFunc(p.multiplexed, func(old *conn) bool { return old.Err() != nil }), c)
 	}
@@ -200,17 +220,16 @@ func (p *pool) usesProxy() bool {
 }
 
 // put takes back a connection whose response has been closed.
-func (p *pool) put(c *conn) {
+func (p *pool) put(c *conn, keepSpare bool) {
 	if c.multiplexed {
 		return
 	}
 	p.mu.Lock()
 	reusable := c.generation == p.generation && c.Available() > 0
 	if reusable {
-		c.idleSince = time.Now()
-		p.idle = append(p.idle, c)
-		if p.sweeper == nil {
-			p.sweeper = time.AfterFunc(maxIdle, p.sweep)
+		c.used = true
+		if p.rest(c); keepSpare { // a server that keeps no connection open may have a worker for each
+			p.lastCall = c.idleSince
 		}
 	}
 	p.mu.Unlock()
@@ -219,24 +238,14 @@ func (p *pool) put(c *conn) {
 	}
 }
 
-func (p *pool) sweep() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) >= maxIdle {
-		go p.idle[0].Close()
-		p.idle = slices.Delete(p.idle, 0, 1)
-	}
-	if p.sweeper = nil; len(p.idle) > 0 {
-		p.sweeper = time.AfterFunc(maxIdle, p.sweep)
-	}
-}
-
 // retireAll closes every connection once it carries no request.
 func (p *pool) retireAll() {
 	p.mu.Lock()
 	retired := slices.Concat(p.idle, p.multiplexed)
 	p.idle, p.multiplexed = nil, nil
-	p.generation++
+	p.generation, p.lastCall = p.generation+1, time.Time{}
+	p.endBackground()
+	p.background, p.endBackground = context.WithCancel(context.Background())
 	p.mu.Unlock()
 	closeIfIdle := func(c *http.ClientConn) {
 		if c.InFlight() == 0 && c.Err() == nil {

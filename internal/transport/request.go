@@ -29,6 +29,7 @@ type Request struct {
 	Modern, InSession bool
 	LastEventID       string // of the stream to continue
 	LongLived         bool   // it will keep its connection
+	KeepSpare         bool   // more calls are likely to follow after a pause
 	FollowRedirects   bool   // a 307 or 308 within the origin
 
 	// Interrupt, if set, breaks the exchange off when it ends, with its cause.

@@ -222,7 +222,7 @@ func (r *response) drain() {
 		_ = r.body.Close()
 	}
 	if r.conn != nil {
-		r.client.pool.put(r.conn)
+		r.client.pool.put(r.conn, r.request.KeepSpare)
 	}
 	if r.scratch != nil {
 		r.scratch.chunks.Reset(nil)

@@ -20,16 +20,21 @@ type Network struct {
 	accepted chan net.Conn
 	closed   chan struct{}
 
-	mu      sync.Mutex // guards the rest
-	dialErr error
-	dials   []time.Time
-	wires   []*wire
+	mu       sync.Mutex // guards the rest
+	dialErr  error
+	dialTime time.Duration
+	dials    []time.Time
+	wires    []*wire
 }
 
 // DialContext is for an http.Transport.
 func (n *Network) DialContext(ctx context.Context, _, _ string) (net.Conn, error) {
 	w := &wire{}
 	w.changed.L = &w.mu
+	n.mu.Lock()
+	dialTime := n.dialTime
+	n.mu.Unlock()
+	time.Sleep(dialTime)
 	n.mu.Lock()
 	err := n.dialErr
 	if n.dials = append(n.dials, time.Now()); err == nil {
@@ -53,6 +58,13 @@ func (n *Network) FailDials(err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.dialErr = err
+}
+
+// SlowDials makes every new connection take so long.
+func (n *Network) SlowDials(duration time.Duration) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.dialTime = duration
 }
 
 // Dials returns the time of every try to connect.

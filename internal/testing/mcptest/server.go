@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // A Dialect is a way of speaking MCP over HTTP.
@@ -34,7 +35,9 @@ type Settings struct {
 	Stateless    bool   // a Streamable server that gives no session id
 	NoStream     bool   // GET gets 405
 	Token        string // if set, the bearer token that every request needs
-	Stale        Step   // answers a request in an unknown session; by default a 404
+	// How long a connection may rest after a request, and before its first. 0 is for ever.
+	KeepUsed, KeepUnused time.Duration
+	Stale                Step // answers a request in an unknown session; by default a 404
 }
 
 // A Server speaks MCP as the specification has it, except where a script says otherwise. It records
@@ -54,6 +57,7 @@ type Server struct {
 	seen, ran []*Request
 	sessions  map[string]*session
 	listeners map[*Request]chan string // the open subscriptions/listen requests
+	resting   map[net.Conn]*time.Timer
 	serial    int
 }
 
@@ -71,7 +75,7 @@ type connKey struct{}
 func newServer(tb testing.TB, dialect Dialect) *Server {
 	s := &Server{
 		tb: tb, Network: &Network{accepted: make(chan net.Conn), closed: make(chan struct{})},
-		sessions: map[string]*session{}, listeners: map[*Request]chan string{},
+		resting: map[net.Conn]*time.Timer{}, sessions: map[string]*session{}, listeners: map[*Request]chan string{},
 		Settings: Settings{
 			Dialect:      dialect,
 			Capabilities: `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true},"logging":{}}`,
@@ -81,6 +85,7 @@ func newServer(tb testing.TB, dialect Dialect) *Server {
 	}
 	server := &http.Server{
 		Handler: http.HandlerFunc(s.receive), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0),
+		ConnState:   s.closeResting,
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
 	}
 	server.Protocols.SetHTTP1(true)
@@ -92,6 +97,25 @@ func newServer(tb testing.TB, dialect Dialect) *Server {
 		serving.Wait()
 	})
 	return s
+}
+
+// closeResting closes a connection that has rested too long. For its last 50 ms the FIN is on its way, and a request is lost.
+func (s *Server) closeResting(c net.Conn, state http.ConnState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if timer := s.resting[c]; timer != nil {
+		timer.Stop()
+	}
+	delete(s.resting, c)
+	if limit := map[http.ConnState]time.Duration{http.StateIdle: s.KeepUsed, http.StateNew: s.KeepUnused}[state]; limit > 0 {
+		const inTransit = 50 * time.Millisecond
+		s.resting[c] = time.AfterFunc(limit-inTransit, func() {
+			w := c.(*conn).wire
+			w.change(func() { w.silent = true })
+			time.Sleep(inTransit)
+			w.change(func() { w.silent, w.closed[serverSide] = false, true })
+		})
+	}
 }
 
 func (s *Server) receive(w http.ResponseWriter, incoming *http.Request) {
