@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -44,11 +45,14 @@ type Guards struct {
 	journal  *Journal
 	lifetime time.Duration
 
-	mu        sync.Mutex // guards the rest
-	latest    map[CallKey]record
-	tasks     map[CallKey]record
+	looks     atomic.Int64 // at the disk, begun
+	looking   sync.Mutex   // held through one, so that no call overtakes it. Guards the next two
 	versions  map[string]fileVersion
 	scannedAt time.Time
+
+	mu     sync.Mutex // guards the rest
+	latest map[CallKey]record
+	tasks  map[CallKey]record
 }
 
 type fileVersion struct {
@@ -121,27 +125,31 @@ func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
 	return guarded, time.Since(guarded.Since) <= g.lifetime
 }
 
+// refresh returns after a look at the disk that began after it was called. Calls that come together share one.
 func (g *Guards) refresh() {
-	g.mu.Lock()
-	known, scan := g.versions, time.Since(g.scannedAt) >= rescanAfter
-	if scan {
-		g.scannedAt = time.Now()
-		g.forgetOld()
-	}
-	g.mu.Unlock()
-	if g.journal == nil {
+	before := g.looks.Load()
+	g.looking.Lock()
+	defer g.looking.Unlock()
+	if !g.looks.CompareAndSwap(before, before+1) {
 		return
 	}
 	var news []record
-	var versions map[string]fileVersion
-	if g.journal.dir.Do(func() error { news, versions = g.journal.readNews(known, scan); return nil }) != nil || news == nil {
-		return
+	scan := time.Since(g.scannedAt) >= rescanAfter
+	if known := g.versions; g.journal != nil {
+		var read []record
+		var versions map[string]fileVersion
+		if g.journal.dir.Do(func() error { read, versions = g.journal.readNews(known, scan); return nil }) == nil {
+			news, g.versions = read, versions
+		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.versions = versions
 	for _, r := range news {
 		g.apply(r)
+	}
+	if scan {
+		g.scannedAt = time.Now()
+		g.forgetOld()
 	}
 }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -35,4 +36,22 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 		time.Sleep(time.Minute)
 		wantGuarded("after its lifetime", false)
 	})
+}
+
+// A host that has restarted the bridge repeats all of its calls at once.
+func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
+	dir, pay := state.Dir(t.TempDir()), call(1, "pay")
+	killed := open(t, dir)
+	killed.Sending(pay)
+	killed.Close()
+	guards := NewGuards(open(t, dir), time.Minute)
+	var repeats sync.WaitGroup
+	for range 32 {
+		repeats.Go(func() {
+			if _, guarded := guards.Find(KeyOf(pay)); !guarded {
+				t.Error("a repeat is not guarded")
+			}
+		})
+	}
+	repeats.Wait()
 }
