@@ -52,8 +52,10 @@ func (b *backend) start() {
 	if b.revision == oldSSE {
 		sdk = mcp.NewSSEHandler(theServer, nil)
 	}
+	routes := http.NewServeMux()
+	routes.Handle("/mcp", b.withFaults(sdk))
 	b.server = server
-	b.site.Serve(b.t, b.withFaults(sdk))
+	b.site.Serve(b.t, routes)
 }
 
 func (b *backend) restart() {
