@@ -17,9 +17,9 @@ import (
 // A taskServer is testdata/peers/tasks.mjs, with a bridge before it whose host knows no tasks.
 type taskServer struct {
 	*testing.T
-	design, origin string
-	home           *rig.Home
-	host           *rig.Host
+	origin string
+	home   *rig.Home
+	host   *rig.Host
 }
 
 type taskCounts struct{ Runs, Polls, Cancels int }
@@ -34,7 +34,7 @@ func TestRealTasks(t *testing.T) {
 			_, port, _ := net.SplitHostPort(address)
 			home.Env = append(home.Env, "PORT="+port)
 			rig.Serve(t, home.Program("node", script, design), address)
-			s := &taskServer{T: t, design: design, origin: "http://" + address, home: home}
+			s := &taskServer{T: t, origin: "http://" + address, home: home}
 			s.startBridge()
 
 			s.loseConnections()
@@ -99,11 +99,7 @@ func (s *taskServer) restartBridge(how string, stop func(), run int) {
 	stop()
 	s.control("/finish")
 	s.startBridge()
-	answer := s.export(how).Wait()
-	// A new session cannot see such a task.
-	if s.design != "session-bound" || !strings.Contains(answer.Text(), "outcome unknown") {
-		rig.Mentions(s, answer.Text(), fmt.Sprint("export number ", run))
-	}
+	rig.Mentions(s, s.export(how).Wait().Text(), fmt.Sprint("export number ", run))
 	s.expectRuns(run)
 }
 
