@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,8 +40,9 @@ type base struct {
 	started   atomic.Bool
 	answered  atomic.Bool
 	questions questions
-	told      subscribed     // guarded by the mutex of Subscriptions
-	owed      sync.WaitGroup // cancellations that Close should let through
+	told      subscribed // guarded by the mutex of Subscriptions
+	// cancelled is closed once every cancellation so far has been posted. Another may begin during Close.
+	cancelled atomic.Pointer[chan struct{}]
 }
 
 func (b *base) Terms() *Terms                   { return &b.terms }
@@ -54,8 +54,8 @@ func (b *base) HasWorked() bool                 { return b.answered.Load() || b.
 
 func (b *base) age() time.Duration { return time.Since(*b.born.Load()) }
 
-func (b *base) Close(context.Context) {
-	b.owed.Wait()
+func (b *base) Close(ctx context.Context) {
+	b.awaitCancellations(ctx)
 	b.End()
 }
 
@@ -142,7 +142,20 @@ func (b *base) post(message *jsonrpc.Message) *transport.Exchange {
 
 func (b *base) Cancel(id int64, notification *jsonrpc.Message) {
 	notification = notification.Edited(notification.SettingParam("requestId", jsonrpc.Number(id)))
-	b.owed.Go(func() { b.post(notification) })
+	posted := make(chan struct{})
+	earlier := b.cancelled.Swap(&posted)
+	go func() {
+		defer close(posted)
+		if b.post(notification); earlier != nil {
+			<-*earlier
+		}
+	}()
+}
+
+func (b *base) awaitCancellations(ctx context.Context) {
+	if posted := b.cancelled.Load(); posted != nil {
+		wait.For(ctx, *posted)
+	}
 }
 
 func emptyRequest(method string) *jsonrpc.Message {
