@@ -51,6 +51,8 @@ func TestWhatIsHeldAfterALostSession(t *testing.T) {
 		{tool: "fs.rm2", called: plain, want: true},
 		{tool: "create_note", called: plain},
 		{tool: "dropdown_options", called: plain},
+		{tool: "rmdir", called: plain, want: true},
+		{tool: "create_note", called: []string{"change_directory"}, want: true},
 		{tool: "create_note", called: context, want: true},
 		{tool: "create_note", called: []string{"execute_python"}, want: true},
 		{tool: "create_note", hints: Hints{Destructive: true}, called: plain, want: true},

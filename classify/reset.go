@@ -18,9 +18,9 @@ const (
 
 // The words that make a tool's name suspect. A name may add caution. It never permits a replay.
 const (
-	destroys = "delete del remove rm drop purge destroy truncate erase wipe clear reset kill terminate revoke overwrite prune discard flush unlink uninstall"
+	destroys = "delete del remove rm rmdir drop purge destroy truncate erase wipe clear reset kill terminate revoke overwrite prune cleanup expunge discard flush unlink uninstall"
 	runsCode = "exec execute eval evaluate run shell bash sh cmd command script sql python repl terminal"
-	sets     = "use select switch set cd chdir open connect attach activate checkout login begin start init configure navigate load choose enter"
+	sets     = "use select switch change set cd chdir open connect attach activate checkout login begin start init configure navigate load choose enter"
 )
 
 // Holds reports whether a call is held once after a session was lost in which the named tools were called.
