@@ -103,7 +103,7 @@ func proofOf(a Attempt) Proof {
 	switch {
 	case a.success(), (a.denied() || a.Status == 429) && a.Latency > slowRefusal:
 		return Unprovable
-	case a.Status == 404 && a.RPCError && !a.Answered && a.blamesSession():
+	case a.Status == 404 && a.InSession && a.RPCError && !a.Answered && a.blamesSession():
 		return ByItself
 	case a.Status == 404:
 		return ByHandshake

@@ -17,7 +17,9 @@ type response struct {
 
 // responses has every kind of sign. Whatever only the assumptions of docs/recovery.md rule out can follow a run.
 func responses() []response {
-	status := func(code int, text string) Attempt { return Attempt{Sent: true, Status: code, Text: text} }
+	status := func(code int, text string) Attempt {
+		return Attempt{Sent: true, InSession: true, Status: code, Text: text}
+	}
 	with := func(a Attempt, change func(*Attempt)) Attempt { change(&a); return a }
 	rpc := func(a Attempt) Attempt { a.RPCError = true; return a }
 	own := func(a Attempt) Attempt { a.RPCError, a.Answered = true, true; return a }
@@ -28,6 +30,7 @@ func responses() []response {
 	all := []response{
 		{"no connection", Attempt{}, false, false},
 		{"a transport's 404", rpc(status(404, "Session not found")), false, false},
+		{"the same to a request in no session", with(rpc(status(404, "Session not found")), func(a *Attempt) { a.InSession = false }), true, true},
 		{"a result", Attempt{Sent: true, Status: 200, Answered: true}, true, false},
 		{"an error", own(status(200, "no such order")), true, false},
 		{"an error in band about a session", own(status(200, "session expired")), true, true},

@@ -87,6 +87,7 @@ func TestWhatNoControlProves(t *testing.T) {
 		"a slow 403":    slow(403),
 		"a slow 429":    slow(429),
 		"another body":  {mcptest.Status(429, "the mail provider is busy"), mcptest.Status(429, "slow down")},
+		"another word":  {mcptest.Status(429, "mail is busy"), mcptest.Status(429, "gateway is busy")},
 		"another code":  {rpcError(429, "null", 1, "busy"), rpcError(429, "null", 2, "busy")},
 		"a cut-off 401": twice(mcptest.Status(401, `{"error":`, "Content-Length", "99")),
 	}, func(w *world, steps []step) {
@@ -143,6 +144,29 @@ func TestGatewayWithoutABackendProvesNothing(t *testing.T) {
 		}))
 		ranOnce(w, h)
 		w.OK(h.Tool("read"))
+	})
+}
+
+// The backend comes back within one handshake, and words an unknown session as its gateway does.
+func TestHandshakeThatFailedOnTheWayProvesNothing(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		gateway := mcptest.Status(404, "Not Found")
+		w.Server.Stale, w.Config.LegacyOnly, w.Config.Transports = gateway, true, "http-only"
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) { w.Server.Expire(); r.Sleep(time.Second); gateway(r) }))
+		w.Server.Next("initialize", gateway)
+		time.AfterFunc(time.Millisecond, func() { h.Begin("read") })
+		ranOnce(w, h)
+	})
+}
+
+// A tool of a server without sessions can pass on what a server behind it has said.
+func TestUnknownSessionIsNoProofWhereNoneWasNamed(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.Translated, mcptest.AllModern}, func(w *world) {
+		w.Server.Stateless = true
+		h := w.Connect()
+		w.Server.Always("write", mcptest.Running(rpcError(404, "null", -32001, "Session not found")))
+		ranOnce(w, h)
 	})
 }
 

@@ -162,7 +162,8 @@ func TestPersonMayTakeLongOverARound(t *testing.T) {
 	mcptest.Run(t, mcptest.Translated, func(w *world) {
 		w.Capabilities = `{"elicitation":{}}`
 		h := w.Connect()
-		w.Server.Next("write", rpcError(404, "null", -32001, "Session not found"), inputRequired(`"inputRequests":{"q":`+askForName+`}`))
+		w.Server.Gate(mcptest.Status(429, ""))
+		w.Server.Next("write", inputRequired(`"inputRequests":{"q":`+askForName+`}`))
 		call := h.Begin("write")
 		w.Sleep(10 * time.Minute)
 		outage(w, 30*time.Second)
