@@ -91,8 +91,8 @@ func (r *reset) markSeen() {
 func (r *reset) hold(c *call, m *jsonrpc.Message, tool catalog.Tool) *jsonrpc.Message {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	unseen := r.unseenBy(c)
-	if unseen == nil || !r.policy.Holds(c.link.Facts(m), tool.Hints, unseen) {
+	unseen := r.concerns(c, m, tool)
+	if unseen == nil {
 		return nil
 	}
 	if !c.settled.Load() {
@@ -102,6 +102,21 @@ func (r *reset) hold(c *call, m *jsonrpc.Message, tool catalog.Tool) *jsonrpc.Me
 		r.held[c.key] = c.link.Now()
 	}
 	return c.held("the session was reset", unseen.notice()+" Calling again will run it.")
+}
+
+// stopsReplay reports whether a write that is safe to repeat would now run without the state that it relied on.
+func (r *reset) stopsReplay(c *call, m *jsonrpc.Message, tool catalog.Tool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.concerns(c, m, tool) != nil
+}
+
+// concerns returns the tools whose lost state the call may rely on. The caller holds mu.
+func (r *reset) concerns(c *call, m *jsonrpc.Message, tool catalog.Tool) toolNames {
+	if unseen := r.unseenBy(c); unseen != nil && r.policy.Holds(c.link.Facts(m), tool.Hints, unseen) {
+		return unseen
+	}
+	return nil
 }
 
 // serve notes the tools that each session has run, and adds the notice to the next result.

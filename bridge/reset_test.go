@@ -103,3 +103,16 @@ func TestUnmarkedToolsAfterAReset(t *testing.T) {
 		w.Equal("told", strings.Contains(answer.Text(), c.first), c.state != classify.StateNone)
 	}, mcptest.Plain)
 }
+
+func TestKeyedWriteIsNotReplayedIntoASessionThatLacksItsState(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"use_project": 1, "list_notes": 2}, func(w *world, runs int) {
+		w.Config.Policy.IdempotencyKeys = []classify.IdempotencyKey{{Tool: "write", Argument: "item"}}
+		h := w.Connect()
+		w.OK(h.Tool(map[int]string{1: "use_project", 2: "list_notes"}[runs]))
+		w.Server.Next("write", mcptest.Running(func(*request) { w.Server.Restart() }))
+		answer := h.Tool("write", order)
+		w.Equal("unknown", answer.IsUnknown(), runs == 1)
+		w.Mentions(answer.Text(), "session was reset")
+		w.Ran("write", runs)
+	}, mcptest.WithSessions...)
+}

@@ -85,7 +85,10 @@ func (c *call) BeforeSend(ctx context.Context, s session.Session, m *jsonrpc.Mes
 			answer = c.reset.hold(c, m, tool)
 		}
 	}
-	return askForTask(m, tool, terms), answer
+	if answer != nil || !first && c.reset.stopsReplay(c, m, tool) {
+		return nil, answer
+	}
+	return askForTask(m, tool, terms), nil
 }
 
 // Sending implements reconnect.Hooks.

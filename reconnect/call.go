@@ -37,8 +37,8 @@ type Call struct {
 
 // Hooks let the host's side act on what is known only when an attempt is made.
 type Hooks interface {
-	// BeforeSend returns the message to send in this session. While the call cannot have run
-	// (first), it may return an answer instead.
+	// BeforeSend returns the message to send in this session, or nil to end the call.
+	// While the call cannot have run (first), it may then give the answer.
 	BeforeSend(ctx context.Context, s session.Session, m *jsonrpc.Message, first bool) (send, answer *jsonrpc.Message)
 	// Sending is called just before an attempt leaves.
 	Sending(s session.Session, kind classify.Kind, replay bool)

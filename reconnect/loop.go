@@ -101,7 +101,7 @@ func (r *relay) connect(ctx context.Context) classify.Event {
 			s = in
 		}
 		if r.ready, r.outgoing = s, r.message; r.call.Hooks != nil && !r.state.Resumable() {
-			if r.outgoing, r.refusal = r.call.Hooks.BeforeSend(ctx, s, r.message, !r.state.MayHaveRun()); r.refusal != nil {
+			if r.outgoing, r.refusal = r.call.Hooks.BeforeSend(ctx, s, r.message, !r.state.MayHaveRun()); r.outgoing == nil {
 				return classify.Event{Result: classify.GaveUp}
 			}
 		}
@@ -133,7 +133,7 @@ func (r *relay) recordRisk() {
 func (r *relay) send(ctx context.Context) classify.Sign {
 	s, kind := r.ready, r.state.Kind()
 	// Both are checked after recordRisk, so that whoever ended the call has seen the risk.
-	if r.call.lastAttempt.Load() && kind == classify.Write {
+	if r.call.lastAttempt.Load() && kind != classify.Read {
 		r.budget.spend()
 		return r.note(r.client.Failure(errGivenUp), classify.SignOf)
 	} else if ctx.Err() != nil {
@@ -166,9 +166,6 @@ func (r *relay) send(ctx context.Context) classify.Sign {
 }
 
 func (r *relay) resume(ctx context.Context) classify.Sign {
-	if r.ready != r.sentIn { // its events died with the session
-		return classify.Sign{Fate: classify.Lost}
-	}
 	request := session.Request{Resume: r.last, Replayable: r.state.Kind() != classify.Write, Patience: session.ResumePatience}
 	if !request.Replayable {
 		request.Patience = max(r.budget.left(), session.ResumePatience)
@@ -253,8 +250,8 @@ func (r *relay) result(ctx context.Context, end classify.Action) Result {
 			result.Problem = transport.Problem{Seen: ErrClosed.Error() + " before the answer came"}
 		}
 		r.withdraw(cause)
-	case end == classify.ReportUnknown && r.state.Resumable():
-		result.Late = r.listenOn
+	case end == classify.ReportUnknown && r.state.Resumable() && result.Kind == classify.Write:
+		result.Exchange, result.Late = new(*r.last), r.listenOn // which goes on using the original
 	}
 	return result
 }
