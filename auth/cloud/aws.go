@@ -9,10 +9,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -66,7 +64,7 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 		}
 	})
 	// The profile's own region is where its login is valid, so the server's is only the default.
-	settings, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(a.Profile), config.WithDefaultRegion(a.Region),
+	settings, err := loadConfig(ctx, config.WithSharedConfigProfile(a.Profile), config.WithDefaultRegion(a.Region),
 		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s", excerpt(err), a.loginAdvice())
@@ -75,7 +73,7 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 	if region == "" {
 		return lease{}, errors.New("neither the URL nor the AWS configuration names a region: add --aws-region")
 	}
-	keys, err := retrieve(ctx, settings)
+	keys, err := settings.Credentials.Retrieve(ctx)
 	if err != nil {
 		return lease{}, a.explain(err)
 	}
@@ -90,41 +88,6 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 		found.reloadAt = time.Now().Round(0).Add(rereadAfter)
 	}
 	return found, nil
-}
-
-// standardFiles guards the variables os.Stdin and os.Stderr.
-var standardFiles sync.Mutex
-
-// retrieve keeps a credential_process from reading the host's messages, and from writing secrets to
-// the host's log. The SDK hands it whatever os.Stdin and os.Stderr name, and has no option for that.
-func retrieve(ctx context.Context, settings aws.Config) (aws.Credentials, error) {
-	if runsProcess(settings) {
-		null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-		if err != nil {
-			return aws.Credentials{}, err
-		}
-		standardFiles.Lock()
-		stdin, stderr := os.Stdin, os.Stderr
-		os.Stdin, os.Stderr = null, null
-		defer func() {
-			os.Stdin, os.Stderr = stdin, stderr
-			standardFiles.Unlock()
-			_ = null.Close()
-		}()
-	}
-	return settings.Credentials.Retrieve(ctx)
-}
-
-func runsProcess(settings aws.Config) bool {
-	for _, source := range settings.ConfigSources {
-		shared, _ := source.(config.SharedConfig)
-		for profile := &shared; profile != nil; profile = profile.Source {
-			if profile.CredentialProcess != "" {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (a AWS) explain(err error) error {
