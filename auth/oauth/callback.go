@@ -100,6 +100,10 @@ func (c *Config) callbackPort() int {
 	return cmp.Or(c.Callback.Port, 3335+int(binary.BigEndian.Uint16(sum[:]))%45816)
 }
 
+// pinsPort is false for a client metadata document: any outgoing connection may hold the derived port,
+// and a server has to allow every port of a loopback redirect URI (RFC 8252, section 7.3).
+func (c *Config) pinsPort() bool { return c.Callback.Port != 0 || c.Client.ID != "" }
+
 func portConflict(port int, cause error) error {
 	return fmt.Errorf("the sign-in needs the callback port %d (%w): free it, or give another port after the URL "+
 		"and register that with the authorization server", port, cause)

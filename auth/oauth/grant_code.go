@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"golang.org/x/oauth2"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -71,13 +70,14 @@ func (g AuthorizationCode) try(ctx context.Context, a *attempt, chooser string) 
 	if err != nil {
 		return nil, err
 	}
-	return backoff.RetryWithData(func() (*document, error) {
+	patience, cancel := context.WithTimeout(ctx, codeLifetime)
+	defer cancel()
+	for pauses := wait.Idle(); ; {
 		reply, err := a.exchange(ctx, a.login, map[string]string{
 			"grant_type": g.name(), "code": code, "code_verifier": verifier, "redirect_uri": a.back.redirectURI,
 		})
-		if !errors.Is(err, errNoConnection) {
-			err = backoff.Permanent(err)
+		if !errors.Is(err, errNoConnection) || !wait.Sleep(patience, pauses.Next()) {
+			return reply, err
 		}
-		return reply, err
-	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxElapsedTime(codeLifetime)), ctx))
+	}
 }

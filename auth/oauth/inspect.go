@@ -102,5 +102,5 @@ func (s *Source) CheckCallback() (redirectURI string, pinned bool, err error) {
 	if err != nil {
 		err = portConflict(port, err)
 	}
-	return config.Callback.redirectURI(port), config.Callback.Port != 0 || config.Client.ID != "" || config.ClientMetadataURL != "", err
+	return config.Callback.redirectURI(port), config.pinsPort(), err
 }

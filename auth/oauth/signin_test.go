@@ -442,6 +442,22 @@ func freePort(t *testing.T) int {
 	return port
 }
 
+func TestTakenPortMovesForAMetadataDocument(t *testing.T) {
+	w := newWorld(t)
+	const document = "https://127.0.0.1:9/client.json"
+	w.With(func(s *issuer) {
+		s.Metadata["client_id_metadata_document_supported"], s.Clients[document] = true, object{}
+	})
+	source := w.process(func(c *Config) { c.ClientMetadataURL = document })
+	port := source.config.callbackPort()
+	if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil { // else it is taken already
+		defer listener.Close()
+	}
+	w.succeeds(source)
+	w.equal("registrations", len(w.Seen("/register")), 0)
+	w.omits(w.last("/authorize").Form.Get("redirect_uri"), fmt.Sprint(":", port, "/"))
+}
+
 func TestTakenPortMovesUnlessPinned(t *testing.T) {
 	w := newWorld(t)
 	port := freePort(t)

@@ -13,8 +13,7 @@ import (
 // listen binds the callback's port. That may move unless it is pinned, and a client that can
 // register again moves even then if a suspended process may hold it.
 func (a *attempt) listen() (*receiver, error) {
-	port, fixedClient := a.config.callbackPort(), a.config.fixedClientID(a.Provider) != ""
-	pinned := a.config.Callback.Port != 0 || fixedClient
+	port, pinned, fixedClient := a.config.callbackPort(), a.config.pinsPort(), a.config.fixedClientID(a.Provider) != ""
 	if u, err := url.Parse(a.Client.RedirectURI); err == nil && u.Port() != "" && !pinned {
 		port, _ = strconv.Atoi(u.Port())
 	}
@@ -27,6 +26,8 @@ func (a *attempt) listen() (*receiver, error) {
 		return nil, fmt.Errorf("a suspended copy of mcp-tether holds the callback port %d, which the client is registered with: resume or end that copy", port)
 	case err != nil:
 		return nil, portConflict(port, err)
+	case bound != port && fixedClient: // only the browser would hear of a refusal
+		a.person.say(fmt.Sprintf("The callback port %d is in use, so this sign-in returns on %d. If the redirect URI is refused, free %[1]d and try again.", port, bound))
 	}
 	return newReceiver(a.config, a.config.Callback.redirectURI(bound), listeners), nil
 }

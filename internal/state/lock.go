@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const lockPoll = 20 * time.Millisecond
@@ -17,10 +19,7 @@ func (d Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
 		if unlock, err = d.TryLock(name); unlock != nil || err != nil {
 			return unlock, err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(lockPoll):
-		}
+		wait.Sleep(ctx, lockPoll)
 	}
 	return nil, ctx.Err()
 }

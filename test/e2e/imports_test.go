@@ -31,6 +31,7 @@ func TestImportGraph(t *testing.T) {
 		"caller":      "bridge jsonrpc reconnect text",
 		"placeholder": "text",
 		"secret":      "keychain state",
+		"state":       "wait",
 		"report":      "text",
 	}
 	listing, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{.ImportPath}} {{join .Imports \" \"}}", module).Output()
