@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
@@ -47,6 +48,16 @@ func (s System) Read(file File) (ours []Installed, others []string, err error) {
 		}
 	}
 	return ours, others, nil
+}
+
+// Anchored returns the entry's server with the paths that are relative to its folder made absolute,
+// so that it can be tried from here, and run by another host.
+func (s System) Anchored(e Installed) Server {
+	if filepath.IsAbs(e.Dir) && !e.File.Shared {
+		s.Project = e.Dir
+		e.Args = s.AbsoluteArgs(e.Args)
+	}
+	return e.Server
 }
 
 func (f File) parse() (*document.Document, error) {

@@ -126,17 +126,24 @@ func TestSealTakesOutEverySecretAndNothingElse(t *testing.T) {
 	s := scratch(t, "linux", nil)
 	keep := func(value string) string { return "<" + value + ">" }
 	for line, want := range map[string]string{
-		"https://a.example/mcp?key=k3y&a=b":                   "https://a.example/<mcp?key=k3y&a=b>",
-		"https://me:pw@a.example/mcp":                         "<https://me:pw@a.example/mcp>",
-		"https://a.example?a=${A}&token=k3y":                  "https://a.example?a=${A}<&token=k3y>",
-		"--header|Authorization: Bearer a.b+c/d":              "--header|Authorization: <Bearer a.b+c/d>",
-		"--header=X-Key:${KEY:-k3y}":                          "--header=X-Key:${KEY:-<k3y>}",
-		"--proxy|me:pw@proxy:3128":                            "--proxy|<me:pw@proxy:3128>",
-		"--authorize-param|api_key=k3y":                       "--authorize-param|api_key=<k3y>",
-		`--static-oauth-client-info|{"client_secret": "k3y"}`: `--static-oauth-client-info|<{"client_secret": "k3y"}>`,
-		"--header|X-Team: blue|--header|X-Key: ${KEY}":        "",
-		"--resource|https://a.example/0a1b2c3d0a1b2c3d0a1b2c": "",
-		"--header|X-Key: tether-secret:abcdefghijklmnop":      "",
+		"https://a.example/mcp?key=k3y&a=b":                                                  "https://a.example/<mcp?key=k3y&a=b>",
+		"https://me:pw@a.example/mcp":                                                        "<https://me:pw@a.example/mcp>",
+		"https://a.example?a=${A}&token=k3y":                                                 "https://a.example?a=${A}<&token=k3y>",
+		"--header|Authorization: Bearer a.b+c/d":                                             "--header|Authorization: <Bearer a.b+c/d>",
+		"--header=X-Key:${KEY:-k3y}":                                                         "--header=X-Key:${KEY:-<k3y>}",
+		"--proxy|me:pw@proxy:3128":                                                           "--proxy|<me:pw@proxy:3128>",
+		"--authorize-param|api_key=k3y":                                                      "--authorize-param|api_key=<k3y>",
+		`--static-oauth-client-info|{"client_secret": "k3y"}`:                                `--static-oauth-client-info|<{"client_secret": "k3y"}>`,
+		`--header-command|echo "X-Api-Key: hush"`:                                            `--header-command|<echo "X-Api-Key: hush">`,
+		"--header-command|curl -u me:hush idp":                                               "--header-command|<curl -u me:hush idp>",
+		"--header-command|API_TOKEN=hush get":                                                "--header-command|<API_TOKEN=hush get>",
+		"--header-command|get --password hush":                                               "--header-command|<get --password hush>",
+		"--resource|https://a.example/?key=k3y":                                              "--resource|<https://a.example/?key=k3y>",
+		`--header-command|echo "cf-access-token: $(cloudflared access token -app=a)"`:        "",
+		`--header-command|echo "X-Token: Bearer $(get --token-file=/a/token --secret=name)"`: "",
+		"--header|X-Team: blue|--header|X-Key: ${KEY}":                                       "",
+		"--resource|https://a.example/0a1b2c3d0a1b2c3d0a1b2c":                                "",
+		"--header|X-Key: tether-secret:abcdefghijklmnop":                                     "",
 	} {
 		if want == "" {
 			want = line
@@ -149,6 +156,43 @@ func TestSealTakesOutEverySecretAndNothingElse(t *testing.T) {
 	got := s.Seal(Server{Env: env}, keep).Env
 	if env["TOKEN"], env["https_proxy"] = "<k3y>", "<http://me:pw@p>"; !maps.Equal(got, env) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestAVariableIsAsSecretAsItsPlaceInTheArguments(t *testing.T) {
+	got := scratch(t, "linux", nil).Seal(Server{
+		Args: []string{
+			"--header", "Authorization: Bearer ${A}", "--header", "X-Key:${env:B}", "--header", "X-Team: ${TEAM}",
+			"--static-oauth-client-info", `{"client_id": "${ID}", "client_secret": "${C}"}`, "--header", "X-Key: ${FAR}",
+		},
+		Env: map[string]string{"A": "hush", "B": "/hush", "C": "hush", "DB_PASS": "hush", "TEAM": "blue", "ID": "me", "FAR": "${HOSTS}"},
+	}, func(string) string { return "kept" }).Env
+	want := map[string]string{"A": "kept", "B": "kept", "C": "kept", "DB_PASS": "kept", "TEAM": "blue", "ID": "me", "FAR": "${HOSTS}"}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestUpdateDropsALauncherThatStandsInTheWay(t *testing.T) {
+	const reference = "tether-secret:abcdefghijklmnop"
+	for _, c := range []struct {
+		before      string
+		env         map[string]string
+		wantCommand string
+	}{
+		{entryFor("env", "KEY=hush", "B=b", Program, "U"), map[string]string{"KEY": reference, "B": "b"}, Program},
+		{entryFor("env", "KEY=hush", Program, "U"), nil, Program},
+		{entryFor("env", "B=b", Program, "U"), map[string]string{"B": "b"}, "env"},
+		{entryFor("npx", "-y", Program, "U"), map[string]string{"HTTPS_PROXY": reference}, tether},
+	} {
+		s, file := userFile(t, "cursor", c.before)
+		change, err := s.Update(file, Server{Name: "a", Args: []string{"U"}, Env: c.env})
+		apply(t, change, err)
+		ours, _, err := s.Read(file)
+		must(t, err)
+		if after := read(t, file.Path); strings.Contains(after, "hush") || !maps.Equal(ours[0].Env, c.env) || !strings.Contains(after, `"`+c.wantCommand+`"`) {
+			t.Errorf("%s became %s", c.before, after)
+		}
 	}
 }
 

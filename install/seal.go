@@ -11,14 +11,14 @@ import (
 
 // Seal takes the secrets out of a server. It gives each to keep, which returns what stands in its place.
 func (s System) Seal(server Server, keep func(value string) (reference string)) Server {
-	server.Args = s.Flags.mapValues(server.Args, func(a Argument, flag Flag) string {
+	env := maps.Clone(server.Env)
+	for name, value := range env {
+		env[name] = seal(value, s.secretsInVariable(server, name), keep)
+	}
+	server.Env, server.Args = env, s.Flags.mapValues(server.Args, func(a Argument, flag Flag) string {
 		public := publicPart(a.Value, flag)
 		return public + seal(a.Value[len(public):], secretsInArgument(a, flag), keep)
 	})
-	server.Env = maps.Clone(server.Env)
-	for name, value := range server.Env {
-		server.Env[name] = seal(value, secretsInVariable(name, value), keep)
-	}
 	return server
 }
 

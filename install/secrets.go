@@ -18,7 +18,7 @@ type credential struct {
 }
 
 var (
-	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^(?:sig|code|pat|pwd)$`)
+	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^code$|(?:^|[_.-])(?:sig|pat|pw|pwd|pass|passphrase)$`)
 	// plainWords matches header values made of plain words and short numbers.
 	plainWords = lazily(`^(?:(?:[A-Z]?[a-z]{1,14}|v?[0-9]{1,4})?(?:[^A-Za-z0-9]|$))*$`)
 	scheme     = lazily(`(?i)^\s*(?:bearer|basic|token|apikey|bot)\s+`)
@@ -26,8 +26,11 @@ var (
 	userInfo   = lazily(`^(?:\w+://)?([^/@\s]+)@`)
 	parameter  = lazily(`(?:^|[?&;#])([\w.\[\]-]+)=([^&#]+)`)
 	// setting matches a name and its value, quoted or not, and option a flag and the string after it.
-	setting  = lazily(`([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^"'\s,&{}\[\]][^"'\n,&{}\[\]]*))`)
-	option   = lazily(`["'](--?[\w-]+)["']\s*,\s*["']([^-"'][^"']*)`)
+	setting = lazily(`([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^"'\s,&{}\[\]][^"'\n,&{}\[\]]*))`)
+	option  = lazily(`["'](--?[\w-]+)["']\s*,\s*["']([^-"'][^"']*)`)
+	// inCommand matches a credential that a command line spells out, after its name or as curl's login.
+	inCommand = lazily(`(?i)(?:(?:token|password|api[_-]?key|client[_-]secret)(?:=|: ?)|--(?:token|password|api-key|client-secret) |(?:-u|--user) ["']?[\w.@-]+:)` +
+		`["']?(?:(?:bearer|basic|token|apikey|bot) |(\w[\w.~+/=-]{3,}))`)
 	anyURL   = lazily(`\w+://[^\s"']+`)
 	longWord = lazily(`[A-Za-z0-9_-]{20,}`)
 	mixedRun = lazily(`[0-9][A-Za-z]+[0-9]|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
@@ -40,7 +43,7 @@ func (s System) secrets(server Server) (found []credential) {
 		found = append(found, secretsInArgument(a, s.Flags[a.Flag])...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
-		found = append(found, secretsInVariable(name, server.Env[name])...)
+		found = append(found, s.secretsInVariable(server, name)...)
 	}
 	return found
 }
@@ -60,6 +63,9 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 	case HoldsCommand:
 		found.spelledOut(a.Flag, value)
 		found.random(a.Flag, value)
+		for _, parts := range inCommand().FindAllStringSubmatch(value, -1) {
+			found.add(a.Flag, parts[1])
+		}
 	case HoldsJSON:
 		found.spelledOut(a.Flag, value)
 	case HoldsSecret:
@@ -70,15 +76,35 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 		if name, content, _ := strings.Cut(value, "="); secretName().MatchString(name) {
 			found.add(a.Flag+" "+name, content)
 		}
-	case HoldsPublic:
+	case HoldsPublic: // but for a parameter that it repeats from the server's URL
+		_, query, _ := strings.Cut(value, "?")
+		for _, parts := range parameter().FindAllStringSubmatch(query, -1) {
+			if secretName().MatchString(parts[1]) {
+				found.add("the parameter "+parts[1]+" of "+a.Flag, parts[2])
+			}
+		}
 	default:
 		found.inURL("the URL", value)
 	}
 	return found
 }
 
-func secretsInVariable(name, value string) []credential {
-	where := "the variable " + name
+// secretsInVariable judges a variable by itself, and by what it would be in the arguments that refer to it.
+func (s System) secretsInVariable(server Server, name string) []credential {
+	where, value := "the variable "+name, server.Env[name]
+	for _, a := range s.Flags.Split(server.Args) {
+		written := secretsInArgument(a, s.Flags[a.Flag])
+		a.Value = placeholder.Replace(a.Value, func(p placeholder.Placeholder) string {
+			if p.Variable == name {
+				return value
+			}
+			return p.Text
+		})
+		isNew := func(c credential) bool { return !slices.Contains(written, c) }
+		if slices.ContainsFunc(secretsInArgument(a, s.Flags[a.Flag]), isNew) && value != "" && literalPart(value) == value {
+			return []credential{{where, withoutScheme(value)}}
+		}
+	}
 	if known, isCarried := carriedVariables()[name]; isCarried {
 		return secretsInArgument(Argument{Flag: where, Value: value}, Flag{Holds: known.holds})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
 )
@@ -26,9 +27,10 @@ func (s System) Update(file File, server Server) (*Change, error) {
 		if !found {
 			return nil, errors.New(server.Name + " no longer runs " + Program)
 		}
-		if words := slices.Concat(s.launcherFor(file, l, server.Command), server.Args); !slices.Equal(words, l.words) {
+		if words := slices.Concat(s.launcherFor(file, l, server), server.Args); !slices.Equal(words, l.words) {
 			u.apply(func(e entry) []document.Edit { return e.setWords(words) })
 		}
+		l, _ = s.tether().launchIn(u.entry().words())
 		u.setVariables(file.Host.braced(s.launched(old, l)).Env, server.Env)
 		u.forward(server)
 		if u.err == nil && u.doc != doc {
@@ -41,17 +43,22 @@ func (s System) Update(file File, server Server) (*Change, error) {
 	})
 }
 
-// launcherFor returns the words before the bridge's arguments. cmd goes, since it would read those as its own syntax.
-func (s System) launcherFor(file File, l launch, command string) []string {
-	switch {
-	case l.viaCmd() && l.to-l.from == 1:
-		return []string{cmp.Or(command, l.words[l.from])}
-	case l.viaCmd():
-		return []string{cmp.Or(command, s.CommandFor(file.Shared))}
-	case command != "":
-		return append(slices.Clone(l.words[:l.from]), command)
+// launcherFor returns the words before the bridge's arguments. cmd goes, since it would read those as its own
+// syntax, and so does an env whose values are out of date. A package runner goes once there are stored secrets:
+// it could not use a proxy or a token by its reference, and may fetch a version that knows of none.
+func (s System) launcherFor(file File, l launch, server Server) []string {
+	wrapper, start := l.words[:l.from], l.words[l.from:l.to]
+	if l.viaCmd() || slices.ContainsFunc(wrapper, func(word string) bool {
+		name, value, assigns := strings.Cut(word, "=")
+		wanted, set := server.Env[name]
+		return assigns && (!set || wanted != value)
+	}) {
+		wrapper = nil
 	}
-	return l.words[:l.to]
+	if server.Command != "" || len(start) > 1 && (l.viaCmd() || server.References() != nil) {
+		start = []string{cmp.Or(server.Command, s.CommandFor(file.Shared))}
+	}
+	return slices.Concat(wrapper, start)
 }
 
 // An entryUpdate edits one entry step by step, since a document takes one edit of a node at a time.

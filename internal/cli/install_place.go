@@ -29,7 +29,7 @@ func (c *installCommand) template(editor *configEditor) (server install.Server, 
 		if err != nil {
 			return server, usageError{err}
 		}
-		server = editor.system.ForAnyHost(original.Server)
+		server = editor.system.ForAnyHost(editor.system.Anchored(original))
 	case !c.Project:
 		server.Env = editor.system.ShellSettings()
 	}
@@ -153,7 +153,7 @@ func (c *installCommand) placeExisting(_ context.Context, editor *configEditor, 
 		if c.Command != "" {
 			entry.Command = editor.command(c.Project)
 		}
-		server, err := c.edit(editor, entry.Server)
+		server, err := c.edit(editor, editor.system.Anchored(entry))
 		if err != nil {
 			return nil, usageError{err}
 		}

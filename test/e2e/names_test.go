@@ -128,6 +128,16 @@ func TestInstallChangesAndCopiesAnEntry(t *testing.T) {
 	expectContent(t, cursor, before)
 }
 
+func TestAnEntryWithItsOwnFolderCanBeChangedAndCopied(t *testing.T) {
+	t.Parallel()
+	home, url := rig.NewHome(t), serveMCP(t, keyedGreeter("k3y!"))
+	folder := filepath.Dir(home.WriteFile("folder/headers", "X-Key: k3y!"))
+	home.WriteFile(cursorFile, fmt.Sprintf(`{"mcpServers": {"a": {"command": "mcp-tether", "args": [%q, "--header-file", "headers"], "cwd": %q}}}`, url, folder))
+	expectExit(t, home, 0, "install", "a", "--keep-alive")
+	expectExit(t, home, 0, "install", "a", "--client", "gemini")
+	expectExit(t, home, 0, "call", "a", "greet", "--client", "gemini")
+}
+
 func TestAnswerWithinBelongsToTheHost(t *testing.T) {
 	t.Parallel()
 	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
