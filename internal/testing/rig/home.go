@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -21,13 +22,17 @@ type Home struct {
 func NewHome(tb testing.TB) *Home {
 	dir, err := filepath.EvalSymlinks(tb.TempDir()) // macOS reaches it through a link
 	Check(tb, err)
+	browser := "true" // seems to open, and is never the real one
+	if runtime.GOOS == "windows" {
+		browser = "cmd /d /c exit 0"
+	}
 	return &Home{tb: tb, Dir: dir, Env: []string{
 		"HOME=" + dir,
 		"USERPROFILE=" + dir,
 		"APPDATA=" + filepath.Join(dir, "AppData", "Roaming"),
 		"LOCALAPPDATA=" + filepath.Join(dir, "AppData", "Local"),
 		"PATH=" + os.Getenv("PATH"),
-		"BROWSER=true", // never the real one; the test plays the person
+		"BROWSER=" + browser,
 	}}
 }
 
