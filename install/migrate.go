@@ -23,12 +23,12 @@ type Migration struct {
 	Check func(Server) error
 }
 
-// Migrate plans to make a file's mcp-remote entries run mcp-tether. Only the words that launch
-// mcp-remote change. An entry that might stop working is left as it is, and listed under Change.Skipped.
+// Migrate plans to make a file's mcp-remote entries run mcp-tether. The words that launch
+// mcp-remote change, and the flag that belongs to the host is added. An entry that might stop working is left as it is, and listed under Change.Skipped.
 func (s System) Migrate(file File, m Migration) (*Change, error) {
 	return s.plan(file, func(c *Change, doc *document.Document) (*document.Document, error) {
 		var swaps []swap
-		for _, e := range file.allEntries(doc.Root) {
+		for place, e := range file.allEntries(doc.Root) {
 			var one swap
 			var err error
 			switch remote, isNative := readNative(e); {
@@ -42,7 +42,7 @@ func (s System) Migrate(file File, m Migration) (*Change, error) {
 				c.Native = append(c.Native, e.Name)
 				continue
 			default:
-				one, err = remote.swap(file.layoutOf(doc.Root), e, m.Command)
+				one, err = s.swapNative(file.Host, file.layoutOf(doc.Root), remote, e, m.Command)
 			}
 			if err == nil {
 				err = s.checkCertificates(one.new)
@@ -50,8 +50,8 @@ func (s System) Migrate(file File, m Migration) (*Change, error) {
 			if err == nil && m.Check != nil {
 				err = m.Check(one.new)
 			}
-			if !c.skips(e, err) {
-				swaps = append(swaps, one)
+			if one.place = place; !c.skips(e, err) {
+				swaps = append(swaps, s.forHost(file.Host, one))
 			}
 		}
 		return c.applySwaps(doc, swaps)
@@ -61,25 +61,48 @@ func (s System) Migrate(file File, m Migration) (*Change, error) {
 // A swap is the migration of one entry.
 type swap struct {
 	old   entry
+	place int    // among the file's entries
 	new   Server // as the bridge is started
-	edits []document.Edit
+	steps []step
+}
+
+// A step edits an entry as the steps before have left it. A document takes one edit of a node at a time.
+type step func(entry) []document.Edit
+
+func (s System) forHost(host Host, one swap) swap {
+	had := len(one.new.Args)
+	one.new = s.ForHost(host, one.new, Server{})
+	for _, word := range one.new.Args[had:] {
+		one.steps = append(one.steps, func(e entry) []document.Edit {
+			return []document.Edit{document.Add(e.args, document.NewString(word))}
+		})
+	}
+	return one
+}
+
+// takeSteps moves all the entries on together, since each round takes a parse.
+func (f File) takeSteps(doc *document.Document, swaps ...swap) (_ *document.Document, err error) {
+	for round := 0; err == nil && slices.ContainsFunc(swaps, func(one swap) bool { return round < len(one.steps) }); round++ {
+		entries := f.allEntries(doc.Root)
+		var edits []document.Edit
+		for _, one := range swaps {
+			if round < len(one.steps) {
+				edits = append(edits, one.steps[round](entries[one.place])...)
+			}
+		}
+		doc, err = doc.Apply(edits...)
+	}
+	return doc, err
 }
 
 func (c *Change) applySwaps(doc *document.Document, swaps []swap) (*document.Document, error) {
-	apply := func(swaps ...swap) (*document.Document, error) {
-		var edits []document.Edit
-		for _, one := range swaps {
-			edits = append(edits, one.edits...)
-		}
-		return doc.Apply(edits...)
-	}
-	edited, err := apply(swaps...)
-	if err != nil { // find the entries at fault, which takes a parse for each
+	edited, err := c.File.takeSteps(doc, swaps...)
+	if err != nil { // find the entries at fault
 		swaps = slices.DeleteFunc(swaps, func(one swap) bool {
-			_, err := apply(one)
+			_, err := c.File.takeSteps(doc, one)
 			return c.skips(one.old, err)
 		})
-		edited, err = apply(swaps...)
+		edited, err = c.File.takeSteps(doc, swaps...)
 	}
 	for _, one := range swaps {
 		c.Old, c.New = append(c.Old, one.old.Server), append(c.New, one.new)
@@ -132,19 +155,21 @@ func (s System) swapLauncher(host Host, e entry, command string) (swap, error) {
 	if l.viaCmd() && strings.Contains(command, " ") {
 		prelude = cmdPrelude
 	}
-	if l.split || prelude != nil {
-		one.edits = e.setWords(slices.Concat(l.words[:l.from], prelude, []string{command}, l.args()))
-	} else {
-		nodes := append([]*node{e.command}, e.argNodes()...)
-		one.edits = []document.Edit{document.Replace(nodes[l.from], document.NewString(command))}
-		for _, launcher := range nodes[l.from+1 : l.to] {
-			one.edits = append(one.edits, document.Remove(launcher))
+	one.steps = []step{func(e entry) []document.Edit {
+		if l.split || prelude != nil {
+			return e.setWords(slices.Concat(l.words[:l.from], prelude, []string{command}, l.args()))
 		}
-	}
+		nodes := append([]*node{e.command}, e.argNodes()...)
+		edits := []document.Edit{document.Replace(nodes[l.from], document.NewString(command))}
+		for _, launcher := range nodes[l.from+1 : l.to] {
+			edits = append(edits, document.Remove(launcher))
+		}
+		return edits
+	}}
 	return one, s.checkVariables(host, e, Server{Args: l.args(), Env: one.new.Env})
 }
 
-// checkVariables finds a ${NAME} that mcp-remote sends as it stands, and that would stop the bridge.
+// checkVariables finds a ${NAME} that would stop the bridge. mcp-remote sends it as it stands, and Codex leaves its header out.
 func (s System) checkVariables(host Host, e entry, server Server) error {
 	for _, a := range s.Flags.Split(server.Args) {
 		for _, p := range placeholder.All(a.Value) {
@@ -160,8 +185,8 @@ func (s System) checkVariables(host Host, e entry, server Server) error {
 				filled = p.Variable == "" || p.Text == host.variables.Of(p.Variable)
 			}
 			if !filled && s.Flags[a.Flag].Expands {
-				return fmt.Errorf("%s has %s, which %s may not fill in; mcp-remote would send it as it stands, and %s would not start: "+
-					"set the variable in the entry or drop that flag, then migrate again", a.Flag, cmp.Or(p.Variable, p.Text), host.Title, Program)
+				return fmt.Errorf("%s has %s, which %s may not fill in, and then %s would not start: "+
+					"set the variable or drop what uses it, then migrate again", a.Flag, cmp.Or(p.Variable, p.Text), host.Title, Program)
 			}
 		}
 	}

@@ -67,6 +67,7 @@ func TestMigrateKeepsEachShape(t *testing.T) {
 			`{"mcpServers": {"a": {"command": "npx mcp-remote U?a&b --header 'A: ${A}'", "env": {"A": "a"}}}}`,
 			`{"mcpServers": {"a": {"command": "TETHER", "env": {"A": "a"}, "args": ["U?a&b", "--header", "A: ${A}"]}}}`,
 		},
+		{"claude-desktop", entryFor("npx -y mcp-remote", "U"), strings.Replace(entryFor(tether, "U"), `"U"`, `"U", "--answer-within", "50s"`, 1)},
 		{"vscode", `{"mcp": {"servers": {"a": {"command": "mcp-remote", "args": ["U"]}}}}`, `{"mcp": {"servers": {"a": {"command": "TETHER", "args": ["U"]}}}}`},
 		{"cursor", `{"mcpServers": {"a": {"command": "npx mcp-remote U --debug"}}}`, `{"mcpServers": {"a": {"command": "TETHER", "args": ["U", "--debug"]}}}`},
 		{
@@ -97,7 +98,7 @@ func TestMigrateKeepsEachShape(t *testing.T) {
 		{
 			"codex",
 			"[mcp_servers.a]\r\ncommand = 'npx' # why\r\nargs = [\r\n  '-y',\r\n  'mcp-remote',\r\n  'U',\r\n]\r\n[mcp_servers.a.env]\r\nA = 'b'",
-			"[mcp_servers.a]\r\ncommand = \"TETHER\" # why\r\nargs = [\r\n  'U',\r\n]\r\n[mcp_servers.a.env]\r\nA = 'b'",
+			"[mcp_servers.a]\r\ncommand = \"TETHER\" # why\r\nargs = [\r\n  'U', \"--answer-within\", \"50s\",\r\n]\r\n[mcp_servers.a.env]\r\nA = 'b'",
 		},
 		{
 			"goose",
@@ -215,13 +216,17 @@ func TestMigrateNative(t *testing.T) {
 		{"windsurf", `{"mcpServers": {"a": {"serverUrl": "URL", "disabled": true}}}`, "URL map[]", `"disabled": true`},
 		{"cline", `{"mcpServers": {"a": {"transport": {"type": "sse", "url": "URL"}, "timeout": 5}}}`, "URL map[]", `"timeout": 5`},
 		{"opencode", `{"mcp": {"a": {"type": "remote", "url": "URL", "oauth": false, "enabled": false}}}`, "URL|--no-oauth map[]", `"enabled": false`},
-		{"codex", "[mcp_servers.a]\nurl = 'URL'\nbearer_token_env_var = 'T'\n[mcp_servers.a.http_headers]\nA = 'b'\n[z]\n", "URL|--header|A: b|--header|Authorization: Bearer ${T} map[]", `env_vars = ["T"]`},
+		{"codex", "[mcp_servers.a]\nurl = 'URL'\nbearer_token_env_var = 'T'\n[mcp_servers.a.http_headers]\nA = 'b'\n[z]\n", "URL|--header|A: b|--header|Authorization: Bearer ${T}|--answer-within|50s map[]", `env_vars = ["T"]`},
+		{"codex", "[mcp_servers.a]\nurl = 'URL'\n# why\nx = 1\n\n[mcp_servers.a.tools.b]\nc = 'd' # so\n", "URL|--answer-within|50s map[]", "# why\nx = 1\ncommand = "},
+		{"vscode", "{\"servers\": {\"a\": {\n  // why\n  \"type\": \"http\",\n  \"url\": \"URL\"\n}}}", "URL map[]", "// why"},
+		{"continue", "mcpServers:\n  - url: URL\n    name: a # why\n", "URL map[]", "  - name: a # why"},
 		{"goose", "extensions:\n  a:\n    type: streamable_http\n    uri: URL\n    timeout: 5\n    bundled: null\n", "URL map[]", "timeout: 5"},
 		{"continue", "mcpServers:\n  - name: a\n    url: URL\n    requestOptions:\n      headers: {A: b}\n", "URL|--header|A: b map[]", "name: a"},
 		{"cursor", entryFor("npx", "-y", "supergateway", "--streamableHttp", "URL", "--oauth2Bearer", "k3y"), "URL|--header|Authorization:${MCP_HEADER_AUTHORIZATION} map[MCP_HEADER_AUTHORIZATION:Bearer k3y]", "1.50"},
 		{"cursor", entryFor("uvx", "mcp-proxy", "--transport=streamablehttp", "-H", "A", "b", "URL"), "URL|--header|A: b map[]", "1.50"},
 	} {
 		s, file := userFile(t, c.id, strings.ReplaceAll(c.before, "URL", url))
+		s.Getenv = func(name string) string { return map[string]string{"T": "set"}[name] }
 		if change := migrate(t, s, file); !change.Empty() || len(change.Native) != 1 {
 			t.Errorf("%s: without Native, %v changed and %v are mentioned", c.before, change.Old, change.Native)
 		}
@@ -243,5 +248,13 @@ func TestMigrateNative(t *testing.T) {
 		if must(t, err); !change.Empty() || (len(change.Skipped) == 1) != reported {
 			t.Errorf("%s: changed %v, skipped %v", content, change.New, change.Skipped)
 		}
+	}
+}
+
+func TestMigrateLeavesAHeaderThatCodexWouldLeaveOut(t *testing.T) {
+	s, file := userFile(t, "codex", "[mcp_servers.a]\nurl = 'https://a.example'\nenv_http_headers = {A = 'UNSET'}\n")
+	change, err := s.Migrate(file, Migration{Command: tether, Native: true})
+	if must(t, err); !change.Empty() || !strings.Contains(change.Skipped[0].Reason, "UNSET") {
+		t.Errorf("changed %v, skipped %v", change.New, change.Skipped)
 	}
 }

@@ -120,21 +120,24 @@ func readGateway(args []string) (n native, found bool) {
 	return n, n.url != ""
 }
 
-// swap rewrites the entry in the host's shape for a command. Its other keys stay.
-func (n native) swap(l layout, e entry, command string) (swap, error) {
+// swapNative gives the entry the host's shape for a command. Its other keys and its comments stay.
+func (s System) swapNative(host Host, l layout, n native, e entry, command string) (swap, error) {
 	if n.unsupported != "" {
 		return swap{}, fmt.Errorf("it has %.40q, which migrate cannot carry over: run %s install with the flags for that", n.unsupported, Program)
 	}
-	server := n.server(e, command)
-	fresh := l.entry(server)
-	var kept []*node
-	for _, setting := range e.node.Items() {
-		if !slices.Contains(slices.Concat(urlKeys, headerKeys, signInKeys, commandKeys), setting.Key) {
-			kept = append(kept, setting.Clone())
+	one := swap{old: e, new: n.server(e, command)}
+	fresh, converted := l.entry(one.new), slices.Concat(urlKeys, headerKeys, signInKeys, commandKeys)
+	for _, setting := range fresh.Items() {
+		if old := e.node.Get(setting.Key); old == nil || slices.Contains(converted, setting.Key) && !document.Equal(old, setting) {
+			one.steps = append(one.steps, func(e entry) []document.Edit { return put(e.node, setting) })
 		}
 	}
-	members := slices.DeleteFunc(slices.Clone(fresh.Items()), func(setting *node) bool { return document.NewObject(kept...).Get(setting.Key) != nil })
-	return swap{e, server, []document.Edit{document.Replace(e.node, document.NewObject(append(members, kept...)...))}}, nil
+	for _, key := range converted {
+		if e.node.Get(key) != nil && fresh.Get(key) == nil {
+			one.steps = append(one.steps, func(e entry) []document.Edit { return []document.Edit{document.Remove(e.node.Get(key))} })
+		}
+	}
+	return one, s.checkVariables(host, readEntry(fresh), one.new)
 }
 
 // server keeps a secret in the entry, as a variable: an argument would show in the list of processes.

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -16,7 +18,6 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/install"
 	"github.com/mcp-tether/mcp-tether/internal/text"
-	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
 // checkFlags reports why the bridge would refuse an entry's arguments, as far as that can be
@@ -85,26 +86,50 @@ func self(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// isAway reports whether an entry's server takes no connection, so that no other bridge would reach it either.
-// Behind a proxy that cannot be known.
-func (e *configEditor) isAway(ctx context.Context, server install.Server) bool {
+var errAway = errors.New("its server is away, for any program")
+
+// knock connects to an entry's server and shakes hands for TLS. It sends no request and no credentials, and runs
+// nothing. It returns errAway, a certificate's fault, or nil if neither is known, as behind a proxy.
+func (e *configEditor) knock(ctx context.Context, server install.Server) error {
 	server, _ = e.system.Resolve(server)
-	flags, err := parseBridgeFlags(server.Args)
+	con := e.con.withVariables(server.Env)
+	flags, address := directAddress(con, server)
+	if address == nil {
+		return nil
+	}
+	network, err := (&networkFlags{CAFile: flags.CAFile, IPv4: flags.IPv4, ConnectTimeout: flags.ConnectTimeout}).transport(con, zerolog.Nop())
 	if err != nil {
-		return false
+		return nil //nolint:nilerr // the file may be there where the host starts it
+	}
+	connection, err := network.DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
+	if err != nil {
+		return errAway
+	}
+	defer func() { _ = connection.Close() }()
+	if address.Scheme != "https" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(flags.ConnectTimeout))
+	defer cancel()
+	network.TLSClientConfig.ServerName = address.Hostname()
+	if fault, found := errors.AsType[*tls.CertificateVerificationError](tls.Client(connection, network.TLSClientConfig).HandshakeContext(ctx)); found {
+		return fmt.Errorf("%s would refuse its server's certificate (%w): %[1]s doctor URL says what to do", program, fault.Err)
+	}
+	return nil
+}
+
+// directAddress returns the server's URL, if that is known and no proxy is in the way.
+func directAddress(con *console, server install.Server) (*bridgeFlags, *url.URL) {
+	flags, err := parseBridgeFlags(server.Args)
+	if err != nil || flags.Proxy != "" {
+		return nil, nil
 	}
 	address, err := serverURL(flags.URL, true)
-	if err != nil || flags.Proxy != "" {
-		return false
+	if err != nil {
+		return nil, nil
 	}
-	con, variable := e.con.withVariables(server.Env), address.Scheme+"_proxy"
-	if con.getenv(variable)+con.getenv(strings.ToUpper(variable)) != "" && !text.IsLoopback(address.Hostname()) {
-		return false
+	if variable := address.Scheme + "_proxy"; con.getenv(variable)+con.getenv(strings.ToUpper(variable)) != "" && !text.IsLoopback(address.Hostname()) {
+		return nil, nil
 	}
-	network := transport.Network{ConnectTimeout: time.Duration(flags.ConnectTimeout)}
-	connection, err := network.Transport().DialContext(ctx, "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), address.Scheme)))
-	if err == nil {
-		_ = connection.Close()
-	}
-	return err != nil
+	return flags, address
 }

@@ -106,12 +106,8 @@ func (m migration) tryEach(ctx context.Context, changes []*install.Change) (file
 		files = append(files, change.File)
 		for _, server := range change.Enabled {
 			key := m.editor.system.Key(server)
-			switch _, tried := m.trials[key]; {
-			case tried || ctx.Err() != nil:
-			case change.File.Shared: // anyone may have written it, and its flags can run a command or send a variable away
-				m.editor.sayf("%s is from a project's file, so it will sign in when the host starts it.", server.Name)
-			default:
-				m.trials[key] = m.try(ctx, server)
+			if _, tried := m.trials[key]; !tried && ctx.Err() == nil {
+				m.trials[key] = m.try(ctx, change.File, server)
 			}
 			if err := m.trials[key]; err != nil {
 				m.editor.sayLeft(change.File, install.Skip{Name: server.Name, Reason: err.Error()})
@@ -122,16 +118,23 @@ func (m migration) tryEach(ctx context.Context, changes []*install.Change) (file
 }
 
 // try returns why an entry must stay as it is.
-func (m migration) try(ctx context.Context, server install.Server) error {
-	switch err := m.editor.signIn(ctx, server, false); {
-	case err == nil:
-	case !errors.Is(err, errNoConnection):
-		m.editor.sayf("%s is migrated, but %v. It will sign in when the host starts it.", server.Name, err)
-	case m.editor.isAway(ctx, server):
-		m.editor.sayf("%s is migrated, but its server is away, for any program. It will try again when the host starts it.", server.Name)
-	default:
-		return fmt.Errorf("%s could not connect with its settings: follow the advice above and migrate again, or pass --offline to migrate it anyway", program)
+func (m migration) try(ctx context.Context, file install.File, server install.Server) error {
+	// Anyone may have written a project's file, and its flags can run a command or send a variable away.
+	untried := errors.New("it is from a project's file, so it was not run")
+	if !file.Shared {
+		if untried = m.editor.signIn(ctx, server, false); untried == nil {
+			return nil
+		}
 	}
+	switch fault := m.editor.knock(ctx, server); {
+	case errors.Is(fault, errAway):
+		untried = fault
+	case errors.Is(untried, errNoConnection):
+		return fmt.Errorf("%s could not connect with its settings: follow the advice above and migrate again, or pass --offline to migrate it anyway", program)
+	case fault != nil:
+		return fault
+	}
+	m.editor.sayf("%s is migrated, but %v. It will sign in when the host starts it.", server.Name, untried)
 	return nil
 }
 

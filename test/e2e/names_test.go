@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -219,6 +220,23 @@ func TestMigrateLeavesAnEntryThatCannotConnect(t *testing.T) {
 	path := home.WriteFile(cursorFile, original)
 	rig.Mentions(t, expectExit(t, home, 0, "migrate", "--yes"), "--ca-file", "Left a", "0 migrated, 1 left", "--native")
 	expectContent(t, path, original)
+}
+
+func TestMigrateChecksTheCertificateOfAnEntryThatItCannotRun(t *testing.T) {
+	t.Parallel()
+	for _, addresses := range [][]string{nil, {"127.0.0.1"}} {
+		home := rig.NewHome(t)
+		certificate := home.Certificate("127.0.0.1", addresses...)
+		site := (&rig.Site{TLS: certificate.Config()}).Serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
+		entry := `{"mcpServers": {"a": {"command": "mcp-remote", "args": [%q, "--header", %q], "env": {"NODE_EXTRA_CA_CERTS": %q}}}}`
+		home.WriteFile(cursorFile, fmt.Sprintf(entry, site.URL(), "X-Key: ${input:key}", certificate.File))
+		home.WriteFile(".mcp.json", fmt.Sprintf(entry, site.URL(), "X-Team: blue", certificate.File))
+		want := "2 migrated, 0 left"
+		if addresses == nil {
+			want = "0 migrated, 2 left"
+		}
+		rig.Mentions(t, expectExit(t, home, 0, "migrate", "--yes"), want)
+	}
 }
 
 func TestStatusRefusesAFileForAFolder(t *testing.T) {

@@ -66,15 +66,6 @@ func (n *Node) As(key string) *Node {
 	return n
 }
 
-// Clone returns a new node with the same key and value, for use elsewhere in a document.
-func (n *Node) Clone() *Node {
-	clone := &Node{Kind: n.Kind, Key: n.Key, Text: n.Text}
-	for _, item := range n.Items() {
-		clone.items = append(clone.items, item.Clone())
-	}
-	return clone
-}
-
 // Is reports whether the node exists and is of that kind.
 func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 

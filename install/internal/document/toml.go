@@ -41,7 +41,11 @@ func (t TOML) add(d *Document, parent, item *Node) []splice {
 	case parent.bracketed:
 		return d.addOnSameLine(parent, item)
 	case item.Kind != Object && parent.last() != nil:
-		return []splice{insert(d.text.lineEnd(parent.items[0].end), "\n"+t.inline(item, true))}
+		var end int // of the last value; a table has none
+		for _, member := range parent.items {
+			end = max(end, member.end)
+		}
+		return []splice{insert(d.text.lineEnd(end), "\n"+t.inline(item, true))}
 	case len(d.text) == 0:
 		return d.text.appendLines(t.table(parent, item))
 	}

@@ -106,6 +106,9 @@ func (y YAML) remove(d *Document, item *Node) []splice {
 	if parent.bracketed {
 		return d.removeBracketed(item)
 	}
+	if len(parent.items) > 1 && item == parent.items[0] && !d.text.startsLine(item.head) { // the next moves up beside the dash
+		return []splice{{start: item.head, end: parent.items[1].head}}
+	}
 	splices := []splice{d.text.wholeLines(item.head, item.tail)}
 	if len(parent.items) == 1 && inBlockMapping(parent) {
 		// A key with nothing under it is null, which hosts refuse where they expect a collection.
