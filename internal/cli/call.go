@@ -145,7 +145,7 @@ func (c *callCommand) print(con *console, result caller.Result, failure error) e
 		con.printError(c.printer(con).Abort(fmt.Errorf("outcome unknown: %w", failure)))
 		return nil
 	case c.JSON:
-		return report.JSON(con.stdout, result.Raw)
+		return report.RawJSON(con.stdout, result.Raw)
 	case result.IsError:
 		return printContent(con.stderr, con.stderr, result)
 	}
@@ -155,14 +155,23 @@ func (c *callCommand) print(con *console, result caller.Result, failure error) e
 func printContent(out, notes io.Writer, result caller.Result) error {
 	parts := result.Parts()
 	if parts == nil && result.Structured != nil {
-		return report.JSON(out, result.Structured)
+		return report.RawJSON(out, result.Structured)
 	}
 	for _, part := range parts {
 		if part.Other != "" {
 			fmt.Fprintf(notes, "[%s is not shown: --json has it]\n", text.Sanitize(part.Other))
-		} else if _, err := io.WriteString(out, strings.TrimSuffix(text.SanitizeLines(part.Text), "\n")+"\n"); err != nil {
+		} else if err := printLines(out, text.SanitizeLines(part.Text)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// printLines makes no copy of a text that may be huge.
+func printLines(out io.Writer, lines string) error {
+	_, err := io.WriteString(out, lines)
+	if err == nil && !strings.HasSuffix(lines, "\n") {
+		_, err = io.WriteString(out, "\n")
+	}
+	return err
 }

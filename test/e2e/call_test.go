@@ -3,11 +3,13 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcp-tether/mcp-tether/internal/testing/oauthtest"
@@ -61,6 +63,21 @@ func TestACallThatMayHaveRunExitsWith3(t *testing.T) {
 			rig.Mentions(t, expectExit(t, home, 1, "call", server.URL(), "write", "hold=true", "key=once"), "may")
 			server.expectRuns("once", 1)
 		})
+	}
+}
+
+func TestCallHidesAKeyThatTheServerQuotes(t *testing.T) {
+	t.Parallel()
+	server := mcp.NewServer(&mcp.Implementation{Name: "quoter"}, nil)
+	server.AddTool(&mcp.Tool{Name: "quote", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		key := r.Extra.Header.Get("X-Key")
+		return nil, &jsonrpc.Error{Code: -32000, Message: "bad key " + key, Data: json.RawMessage(`{"key":` + key + `}`)}
+	})
+	home, url := rig.NewHome(t), serveMCP(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	for _, flag := range []string{"--debug", "--json"} {
+		if said := expectExit(t, home, 1, "call", url, "quote", flag, "--header-command", "echo X-Key: 80417263"); strings.Contains(said, "80417263") || !strings.Contains(said, "bad key [redacted]") {
+			t.Error(said)
+		}
 	}
 }
 

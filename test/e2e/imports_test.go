@@ -28,7 +28,7 @@ func TestImportGraph(t *testing.T) {
 		"install":     "document placeholder redact secret state text",
 		"doctor":      "auth cloud catalog classify era hostless jsonrpc oauth reconnect session transport report status text",
 		"status":      "journal oauth report state text",
-		"caller":      "bridge jsonrpc reconnect text",
+		"caller":      "auth bridge buffer jsonrpc reconnect redact text",
 		"placeholder": "text",
 		"secret":      "keychain state",
 		"state":       "wait",

@@ -8,10 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/bridge"
+	"github.com/mcp-tether/mcp-tether/internal/buffer"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
+	"github.com/mcp-tether/mcp-tether/internal/redact"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
@@ -26,6 +31,8 @@ const (
 type Host struct {
 	toBridge   io.WriteCloser
 	fromBridge *bufio.Reader
+	line       buffer.Buffer // the message that was read last
+	secrets    *secrets
 	sent       chan struct{} // closed once all that send was given has been written
 	lastID     int64
 	// Notified, if set, is told of progress and of the server's log.
@@ -44,6 +51,8 @@ type Error struct {
 	Code    int             `json:"code"`
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
+
+	outcome jsonrpc.Value // Data, before it was redacted
 }
 
 // Error leaves out the name by which the bridge tells a host who is speaking.
@@ -55,13 +64,18 @@ var ErrEnded = errors.New("interrupted")
 // Start runs the bridge and shakes hands. When ctx ends, the bridge answers a call in flight as it
 // would for any host that stops it.
 func Start(ctx context.Context, config reconnect.Config, version string) (*Host, error) {
+	known := &secrets{values: redact.InURL(config.URL)}
+	config.Credentials = auth.Chain{config.Credentials, known}
 	in, toBridge := io.Pipe()
 	fromBridge, out := io.Pipe()
 	go func() {
 		err := bridge.Run(ctx, in, out, config)
 		_, _ = in.Close(), out.CloseWithError(err)
 	}()
-	h := &Host{toBridge: toBridge, fromBridge: bufio.NewReaderSize(fromBridge, 1<<20), sent: make(chan struct{})}
+	h := &Host{
+		toBridge: toBridge, fromBridge: bufio.NewReaderSize(fromBridge, 1<<20), line: buffer.Buffer{Limit: math.MaxInt}, // the bridge has the limit
+		secrets: known, sent: make(chan struct{}),
+	}
 	close(h.sent)
 	_, err := h.request(jsonrpc.Initialize, map[string]any{
 		"protocolVersion": revision, "capabilities": struct{}{}, "clientInfo": map[string]string{"name": "mcp-tether", "version": version},
@@ -94,6 +108,16 @@ func (h *Host) send(m *jsonrpc.Message) {
 	}()
 }
 
+func (h *Host) readLine() ([]byte, error) {
+	for h.line.Reset(); ; {
+		piece, err := h.fromBridge.ReadSlice('\n')
+		if h.line.Append(piece); !errors.Is(err, bufio.ErrBufferFull) {
+			return h.line.Bytes(), err
+		}
+	}
+}
+
+// request returns an answer that is valid until the next request.
 func (h *Host) request(method string, params any) (*jsonrpc.Message, error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
@@ -102,7 +126,7 @@ func (h *Host) request(method string, params any) (*jsonrpc.Message, error) {
 	h.lastID++
 	h.send(jsonrpc.NewRequest(method, encoded).WithID(jsonrpc.Number(h.lastID)))
 	for {
-		line, err := h.fromBridge.ReadBytes('\n')
+		line, err := h.readLine()
 		if errors.Is(err, io.EOF) {
 			return nil, ErrEnded
 		} else if err != nil {
@@ -114,7 +138,8 @@ func (h *Host) request(method string, params any) (*jsonrpc.Message, error) {
 		case !m.IsResponse():
 			h.serve(m)
 		case m.Error.IsSet():
-			return nil, &Error{m.Code(), m.Error.Get("message").Text(), json.RawMessage(m.Error.Get("data"))}
+			data := slices.Clone(m.Error.Get("data"))
+			return nil, &Error{m.Code(), h.secrets.redact(m.Error.Get("message").Text()), h.secrets.redactJSON(data), data}
 		default:
 			return m, nil
 		}
@@ -131,6 +156,7 @@ func (h *Host) serve(m *jsonrpc.Message) {
 		h.send(jsonrpc.NewError(jsonrpc.CodeMethodNotFound, "mcp-tether call cannot answer "+m.Method, nil).WithID(m.ID))
 	case m.Method != jsonrpc.Progress && m.Method != "notifications/message":
 	case h.Notified != nil && json.Unmarshal(m.Params, &notice) == nil:
+		notice.Message, notice.Data = h.secrets.redact(notice.Message), h.secrets.redactJSON(notice.Data)
 		h.Notified(notice)
 	}
 }

@@ -37,8 +37,9 @@ func (r Result) Parts() (parts []Part) {
 
 func partOf(item jsonrpc.Value) Part {
 	for _, path := range [][]string{{"text"}, {"resource", "text"}, {"uri"}} {
-		if words := item.Get(path...); words.IsString() {
-			return Part{Text: words.Text()}
+		var part Part
+		if words := item.Get(path...); words.IsString() && json.Unmarshal(words, &part.Text) == nil {
+			return part
 		}
 	}
 	return Part{Other: cmp.Or(item.Get("mimeType").Text(), item.Get("resource", "mimeType").Text(), item.Get("type").Text(), "a part")}
@@ -48,7 +49,7 @@ func partOf(item jsonrpc.Value) Part {
 func Unknown(result Result, err error) bool {
 	said := result.outcome
 	if failure, answered := errors.AsType[*Error](err); answered {
-		said = jsonrpc.Value(failure.Data)
+		said = failure.outcome
 	} else if err != nil {
 		return true // the request was given to the bridge, and nothing came back
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -16,21 +17,39 @@ func JSON(out io.Writer, value any) error { return printJSON(out, value, "  ") }
 // JSONLine prints a value on one line.
 func JSONLine(out io.Writer, value any) error { return printJSON(out, value, "") }
 
-// printJSON also escapes the characters that JSON allows and a terminal obeys.
-func printJSON(out io.Writer, value any, indent string) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", indent)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+// RawJSON is JSON for a text that may be huge, of which it makes one copy.
+func RawJSON(out io.Writer, raw []byte) error {
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, raw, "", "  "); err != nil {
 		return err
 	}
-	rest := bytes.ToValidUTF8(encoded.Bytes(), []byte("\uFFFD"))
-	escaped := make([]byte, 0, len(rest))
-	for i := bytes.IndexFunc(rest, text.Steers); i >= 0; i = bytes.IndexFunc(rest, text.Steers) {
-		r, size := utf8.DecodeRune(rest[i:])
-		escaped, rest = fmt.Appendf(append(escaped, rest[:i]...), `\u%04x`, r), rest[i+size:]
-	}
-	_, err := out.Write(append(escaped, rest...))
+	indented.WriteByte('\n')
+	_, err := indented.WriteTo(escaper{out})
 	return err
+}
+
+func printJSON(out io.Writer, value any, indent string) error {
+	encoder := json.NewEncoder(escaper{out})
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// An escaper is given a whole JSON text. It escapes what JSON allows and a terminal obeys, and replaces what is not UTF-8.
+type escaper struct{ out io.Writer }
+
+func (e escaper) Write(encoded []byte) (int, error) {
+	unsafe := func(r rune) bool { return r == utf8.RuneError || text.Steers(r) }
+	out, rest := bufio.NewWriter(e.out), encoded
+	for i := bytes.IndexFunc(rest, unsafe); i >= 0; i = bytes.IndexFunc(rest, unsafe) {
+		r, size := utf8.DecodeRune(rest[i:])
+		_, _ = out.Write(rest[:i]) // Flush reports a failure
+		if rest = rest[i+size:]; r == utf8.RuneError {
+			_, _ = out.WriteRune(r)
+		} else {
+			fmt.Fprintf(out, `\u%04x`, r)
+		}
+	}
+	_, _ = out.Write(rest)
+	return len(encoded), out.Flush()
 }
