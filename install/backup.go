@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -27,7 +28,7 @@ func (s System) ScrubBackups(server Server) error {
 	var values []string
 	for _, found := range s.secrets(server) {
 		if len(found.value) >= shortest {
-			values = append(values, found.value)
+			values = append(values, spellings(found.value)...)
 		}
 	}
 	if values = s.Unused(values); len(values) == 0 {
@@ -48,6 +49,13 @@ func (s System) ScrubBackups(server Server) error {
 		}
 	}
 	return failure
+}
+
+// spellings are the ways in which config files hold a value: bare, and between either kind of quotes.
+func spellings(value string) []string {
+	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
+	forHTML, _ := json.Marshal(value)
+	return []string{value, escaped, string(forHTML[1 : len(forHTML)-1]), strings.ReplaceAll(escaped, "/", `\/`), strings.ReplaceAll(value, "'", "''")}
 }
 
 func (c *Change) keepBackup() (string, error) {

@@ -83,6 +83,19 @@ func TestBackupsKeepTheFirstAndTheLatest(t *testing.T) {
 	}
 }
 
+func TestASecretIsBlankedInBackupsHoweverItIsSpelled(t *testing.T) {
+	for _, spelled := range []string{`a\"b\\&/hunter2`, `a\"b\\\u0026/hunter2`, `a\"b\\&\/hunter2`} {
+		s, file := userFile(t, "cursor", `{"mcpServers": {"a": {"command": "mcp-tether", "args": ["U", "--header", "X-Key: `+spelled+`"]}}}`)
+		change, err := s.Uninstall(file, "a", false, s.RunsTether)
+		must(t, err)
+		backup, err := change.Apply(t.Context())
+		must(t, err)
+		if must(t, s.ScrubBackups(change.Old[0])); !strings.Contains(read(t, backup), `"X-Key: REDACTED"`) {
+			t.Error(read(t, backup))
+		}
+	}
+}
+
 func TestWhatAHostWritesAfterThePlanIsKept(t *testing.T) {
 	s, file := userFile(t, "claude-code", `{"n": 1}`)
 	change, err := s.Install(file, example())
