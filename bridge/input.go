@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/mcp-tether/mcp-tether/internal/buffer"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
+
+const largeLine = 4 << 20
 
 // read takes the host's lines until the input ends.
 func (b *bridge) read(in io.Reader) error {
@@ -29,8 +32,10 @@ func (b *bridge) read(in io.Reader) error {
 		}
 		for len(chunk) > 0 {
 			part, rest, complete := bytes.Cut(chunk, []byte{'\n'})
-			overflowed := line.Overflowed()
-			line.Append(part)
+			overflowed, before := line.Overflowed(), len(line.Bytes())
+			if line.Append(part); before < largeLine && before+len(part) >= largeLine {
+				debug.FreeOSMemory() // earlier ones, which the collector would leave until the heap has doubled
+			}
 			if chunk = rest; complete {
 				b.takeLine(line, refused)
 				refused = false
@@ -50,8 +55,7 @@ func (b *bridge) takeLine(line *buffer.Buffer, refused bool) {
 		line.Reset()
 		return
 	}
-	data := bytes.Clone(bytes.TrimSpace(bytes.TrimPrefix(line.Bytes(), []byte("\ufeff"))))
-	if line.Reset(); len(data) > 0 {
+	if data := bytes.TrimSpace(bytes.TrimPrefix(line.Move(), []byte("\ufeff"))); len(data) > 0 {
 		jsonrpc.Split(data, b.take)
 	}
 }

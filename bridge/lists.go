@@ -36,25 +36,35 @@ func (l *lists) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 		return result
 	}
 	answer := result.Answer
-	page := catalog.Page{Cursor: catalog.Cursor(m), Next: catalog.NextCursor(answer), Items: list.Items(answer)}
 	if result.End != classify.Deliver {
-		known.Receive(list, catalog.Page{Visible: page.Items})
+		known.Receive(list, catalog.Page{Visible: list.Items(answer)})
 		c.afterAnswer = l.invalidate
 		return result
 	}
-	if list == catalog.Tools {
-		known.Learn(page.Items, page.Cursor == nil && page.Next == nil, epoch)
-	}
-	var changed bool
-	if page.Visible, changed = known.Visible(list, page.Items, viewOf(result.Session.Terms(), era.RevisionOf(m) != "")); changed {
-		result.Answer = answer.Edited(jsonrpc.Edit{Part: answer.Field(list.Key), With: jsonrpc.Array(page.Visible)})
-	}
-	items, whole := known.Receive(list, page)
-	c.afterAnswer = func() {
-		if whole && list == catalog.Tools && page.Cursor != nil {
-			known.Learn(items, true, epoch)
+	page := catalog.Page{Cursor: catalog.Cursor(m), Next: catalog.NextCursor(answer)}
+	if view := viewOf(result.Session.Terms(), era.RevisionOf(m) != ""); known.MayChange(list, answer.Result, view) {
+		var changed bool
+		page.Items = list.Items(answer)
+		if page.Visible, changed = known.Visible(list, page.Items, view); changed {
+			result.Answer = answer.Edited(jsonrpc.Edit{Part: answer.Field(list.Key), With: jsonrpc.Array(page.Visible)})
 		}
-		if result.Session.Context().Err() != nil {
+	}
+	var items []jsonrpc.Value
+	var whole bool
+	finish := known.Defer(func() {
+		if page.Items == nil {
+			page.Items = list.Items(answer)
+			page.Visible = page.Items
+		}
+		switch items, whole = known.Receive(list, page); {
+		case list == catalog.Tools && whole:
+			known.Learn(items, true, epoch)
+		case list == catalog.Tools:
+			known.Learn(page.Items, false, epoch)
+		}
+	})
+	c.afterAnswer = func() {
+		if finish(); result.Session.Context().Err() != nil {
 			l.invalidate()
 		}
 		if whole {

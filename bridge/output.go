@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	outputBufferSize = 16 << 10
+	outputBufferSize = 64 << 10
 	// With this many messages waiting for the host to read, the bridge stops reading too.
 	maxWaitingWriters = 1024
 )
@@ -56,10 +56,7 @@ func (o *output) write(pieces ...[]byte) {
 	o.waiting.Add(1)
 	o.mu.Lock()
 	for _, piece := range pieces {
-		if !utf8.Valid(piece) { // hosts decode the whole stream, and some give up on it
-			piece = bytes.ToValidUTF8(piece, []byte("\ufffd"))
-		}
-		writeUnbroken(o.writer, piece)
+		writeLine(o.writer, piece)
 	}
 	_ = o.writer.WriteByte('\n') // errors stick, so Flush speaks for all
 	o.mu.Unlock()
@@ -85,9 +82,12 @@ func (o *output) awaitRoom() {
 	}
 }
 
-// writeUnbroken writes valid JSON without anything that a host might take for the end of a line.
+// writeLine writes valid JSON without anything that a host might take for the end of a line.
 // In valid JSON, CR and LF can only be space between tokens, and U+2028 and U+2029 only text in a string.
-func writeUnbroken(w *bufio.Writer, json []byte) {
+func writeLine(w *bufio.Writer, json []byte) {
+	if !utf8.Valid(json) { // hosts decode the whole stream, and some give up on it
+		json = bytes.ToValidUTF8(json, []byte("\ufffd"))
+	}
 	for line := range bytes.SplitSeq(json, []byte{'\n'}) {
 		for part := range bytes.SplitSeq(line, []byte{'\r'}) {
 			writeEscapingSeparators(w, part)
@@ -96,16 +96,17 @@ func writeUnbroken(w *bufio.Writer, json []byte) {
 }
 
 func writeEscapingSeparators(w *bufio.Writer, json []byte) {
-	for from := 0; ; {
-		i := bytes.Index(json[from:], []byte("\xe2\x80"))
-		if i += from; i < from || i+2 >= len(json) {
-			_, _ = w.Write(json)
+	written := 0
+	for i := 0; ; i += 3 { // in valid UTF-8, 0xe2 starts three bytes
+		skipped := bytes.IndexByte(json[i:], 0xe2)
+		if skipped < 0 {
+			_, _ = w.Write(json[written:])
 			return
 		}
-		if from = i + 2; json[from] == 0xa8 || json[from] == 0xa9 {
-			_, _ = w.Write(json[:i])
-			_, _ = w.WriteString([...]string{`\u2028`, `\u2029`}[json[from]-0xa8])
-			json, from = json[from+1:], 0
+		if i += skipped; json[i+1] == 0x80 && json[i+2]|1 == 0xa9 {
+			_, _ = w.Write(json[written:i])
+			_, _ = w.WriteString([...]string{`\u2028`, `\u2029`}[json[i+2]&1])
+			written = i + 3
 		}
 	}
 }

@@ -2,7 +2,11 @@
 // outside the Go heap, so it costs its own size once and goes back to the system when it is done.
 package buffer
 
-import "sync/atomic"
+import (
+	"bytes"
+	"slices"
+	"sync/atomic"
+)
 
 const (
 	heapLimit  = 512 << 10
@@ -65,6 +69,21 @@ func (b *Buffer) Take() *Buffer {
 	taken := *b
 	*b = Buffer{Limit: b.Limit}
 	return &taken
+}
+
+// Move empties the buffer, and returns its content on the heap. A large one is never held twice.
+func (b *Buffer) Move() []byte {
+	defer b.Reset()
+	if !b.mapped {
+		return bytes.Clone(b.data)
+	}
+	const step = 2 << 20
+	moved := make([]byte, 0, len(b.data))
+	for part := range slices.Chunk(b.data, step) {
+		moved = append(moved, part...)
+		discard(part)
+	}
+	return moved
 }
 
 // Reset empties the buffer and frees the memory of a large message.

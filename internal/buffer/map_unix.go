@@ -15,3 +15,6 @@ func allocate(size, wanted int) (data []byte, mapped bool) {
 }
 
 func free(data []byte) { _ = unix.Munmap(data[:cap(data)]) }
+
+// discard gives the pages of a part of a mapping back.
+func discard(part []byte) { _ = unix.Madvise(part, unix.MADV_DONTNEED) }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -56,6 +57,8 @@ type Filter struct {
 	Trusted  classify.Patterns
 }
 
+func (f Filter) hidesAny() bool { return len(f.Ignore)+len(f.Allow) > 0 || f.ReadOnly }
+
 // Hides returns the flag that hides the tool, or "".
 func (f Filter) Hides(tool Tool) string {
 	switch {
@@ -74,6 +77,8 @@ type Catalog struct {
 	Filter Filter
 	Log    zerolog.Logger
 
+	deferred atomic.Pointer[func()] // learning that a look-up must wait for
+
 	mu       sync.Mutex // guards the rest
 	tools    map[string]Tool
 	current  bool // tools is the whole list, and nothing suggests that it has changed
@@ -81,8 +86,27 @@ type Catalog struct {
 	received [len(Lists)]receipt
 }
 
+// Defer puts off the reading of a list until the host has it, or until something depends on it.
+// The caller must call finish while the list is valid.
+func (c *Catalog) Defer(read func()) (finish func()) {
+	c.catchUp()
+	once := sync.OnceFunc(read)
+	c.deferred.Store(&once)
+	return func() {
+		once()
+		c.deferred.CompareAndSwap(&once, nil)
+	}
+}
+
+func (c *Catalog) catchUp() {
+	if read := c.deferred.Load(); read != nil {
+		(*read)()
+	}
+}
+
 // Tool returns what the live server last said of a tool. Memory from disk never gets here.
 func (c *Catalog) Tool(name string) (tool Tool, listed bool) {
+	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	tool, listed = c.tools[name]
@@ -92,6 +116,7 @@ func (c *Catalog) Tool(name string) (tool Tool, listed bool) {
 
 // IsCurrent reports whether the whole tool list is known, with no sign of a change since.
 func (c *Catalog) IsCurrent() bool {
+	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.current
@@ -152,9 +177,14 @@ type View struct {
 	Tasks                    bool // the server has those of 2025-11-25
 }
 
+// MayChange is a quick look at a page. If it says no, Visible leaves its items as they are.
+func (c *Catalog) MayChange(list List, page jsonrpc.Value, view View) bool {
+	return list == Tools && (c.Filter.hidesAny() || view.ModernServer && (!view.ModernHost || era.MayHaveHeaders(page)) || view.Tasks && page.Mentions("taskSupport"))
+}
+
 // Visible returns the items as the host may see them.
 func (c *Catalog) Visible(list List, items []jsonrpc.Value, view View) (visible []jsonrpc.Value, changed bool) {
-	filtered := len(c.Filter.Ignore)+len(c.Filter.Allow) > 0 || c.Filter.ReadOnly
+	filtered := c.Filter.hidesAny()
 	if list != Tools || !view.ModernServer && !view.Tasks && !filtered {
 		return items, false
 	}

@@ -59,6 +59,7 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 
 // Held returns the lists that the host has received.
 func (c *Catalog) Held() (lists []List) {
+	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, r := range c.received {

@@ -17,14 +17,12 @@ const (
 // LegacyTool returns a tool as legacy hosts accept it. They reject the whole list for an output schema
 // that is not of an object, or for a property whose schema is a boolean.
 func LegacyTool(tool jsonrpc.Value) jsonrpc.Value {
-	if tool.Mentions("outputSchema") {
-		if schema := tool.Get("outputSchema"); schema != nil && !schema.Get("type").Is("object") {
-			tool = tool.Without("outputSchema")
-		}
-	}
 	var edits []jsonrpc.Edit
 	for key, schema := range tool.Members() {
-		if !key.Is("inputSchema") && !key.Is("outputSchema") || !schema.Mentions("true") && !schema.Mentions("false") {
+		switch isOutput := key.Is("outputSchema"); {
+		case isOutput && !schema.Get("type").Is("object"):
+			return LegacyTool(tool.Without("outputSchema"))
+		case !isOutput && !key.Is("inputSchema"), !schema.Mentions("true") && !schema.Mentions("false"):
 			continue
 		}
 		for _, property := range schema.Get("properties").Members() {

@@ -131,47 +131,69 @@ func skipDigits(data []byte, start int) int {
 	return i
 }
 
-// skipString looks at eight bytes at a time, since nearly all of a large message is string.
-func skipString(data []byte, i int) int {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	for i++; ; {
-		for ; i+8 <= len(data); i += 8 {
-			word := binary.LittleEndian.Uint64(data[i:])
-			// A subtraction borrows from the high bit of each byte that is a control, a quote or a backslash.
-			if special := ((word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) &^ word & highBits; special != 0 {
-				i += bits.TrailingZeros64(special) / 8
-				break
-			}
-		}
-		switch c := at(data, i); {
-		case c == '"':
-			return i + 1
-		case c == '\\':
-			if i = skipEscape(data, i); i == bad {
-				return bad
-			}
-		case c < ' ':
-			return bad
-		default:
-			i++
-		}
-	}
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
+// special sets the high bit of each byte that is a control, a quote or a backslash: the sums carry into it for all others.
+func special(word uint64) uint64 {
+	low := word &^ highBits
+	return ^((low^ones*0x02+ones*0x5f)&(low^ones*'\\'+ones*0x7f) | word) & highBits // ^2 puts the quote next to the controls
 }
 
-func skipEscape(data []byte, i int) int {
-	switch at(data, i+1) {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		return i + 2
-	case 'u':
-		for digit := i + 2; digit < i+6; digit++ {
-			if c := at(data, digit); c-'0' > 9 && c|0x20-'a' > 5 {
+// skipString looks at eight bytes at a time, and at 32 while they are plain, since nearly all of a large message is string.
+func skipString(data []byte, i int) int {
+	var escaped uint64 // the high bit of a word's first byte, if a backslash came before it
+	for i++; i < len(data); i += 8 {
+		var word uint64
+		if rest := data[i:]; len(rest) >= 8 {
+			word = binary.LittleEndian.Uint64(rest)
+		} else { // zeros end a string that nothing else does
+			var last [8]byte
+			copy(last[:], rest)
+			word = binary.LittleEndian.Uint64(last[:])
+		}
+		found := special(word) &^ escaped
+		if escaped = 0; found == 0 {
+			i += plainPrefix(data[min(i+8, len(data)):])
+		}
+		for found != 0 {
+			bit := found & -found
+			j := i + bits.TrailingZeros64(found)/8
+			switch c := at(data, j); {
+			case c == '"':
+				return j + 1
+			case c != '\\', classes[at(data, j+1)]&shortEscape == 0 && !isUnicodeEscape(data[j:]):
 				return bad
 			}
+			found, escaped = found&^(bit|bit<<8), bit>>56
 		}
-		return i + 6
 	}
 	return bad
 }
+
+func isUnicodeEscape(s []byte) bool {
+	return len(s) >= 6 && s[1] == 'u' && classes[s[2]]&classes[s[3]]&classes[s[4]]&classes[s[5]]&hexDigit != 0
+}
+
+// plainPrefix returns the length of the blocks of 32 bytes at the start that have nothing special.
+func plainPrefix(data []byte) int {
+	rest, le := data, binary.LittleEndian
+	for len(rest) >= 32 && special(le.Uint64(rest))|special(le.Uint64(rest[8:]))|special(le.Uint64(rest[16:]))|special(le.Uint64(rest[24:])) == 0 {
+		rest = rest[32:]
+	}
+	return len(data) - len(rest)
+}
+
+const shortEscape, hexDigit = 1, 2
+
+var classes = func() (classes [256]uint8) {
+	for _, c := range []byte(`"\/bfnrt`) {
+		classes[c] |= shortEscape
+	}
+	for _, c := range []byte("0123456789abcdefABCDEF") {
+		classes[c] |= hexDigit
+	}
+	return classes
+}()
 
 // walk passes the object or array at data[i]. For each member it calls skip with the quoted key
 // (nil in an array) and the start of the value; skip returns the value's end, or bad to stop.
