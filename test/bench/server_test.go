@@ -31,6 +31,7 @@ type server struct {
 	rig.Site
 	link
 	call func(*exchange) // serves tools/call; by default with the key
+	poll func(*exchange) // serves tasks/get
 	list func(*exchange) // serves tools/list; by default with twoTools
 
 	sessions    sync.Map // of *stream under HTTP+SSE, by id
@@ -163,6 +164,10 @@ func (s *server) answer(e *exchange) {
 	switch {
 	case e.Method == "initialize":
 		e.result(`"protocolVersion":"` + e.Params.ProtocolVersion + `","capabilities":{"tools":{},"logging":{}},"serverInfo":` + about)
+	case e.Method == "tasks/get":
+		s.poll(e)
+	case e.Method == "server/discover" && s.tasks:
+		e.result(`"supportedVersions":["` + modernRevision + `"],"capabilities":{"tools":{},"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 	case e.Method == "server/discover" && e.modern:
 		e.result(`"supportedVersions":["` + modernRevision + `"],"capabilities":{"tools":{}},"_meta":{"io.modelcontextprotocol/serverInfo":` + about + `}`)
 	case e.Method == "tools/list" && s.list != nil:

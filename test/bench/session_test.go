@@ -23,6 +23,7 @@ type link struct {
 	modernHost bool
 	tls, http2 bool
 	oauth      bool
+	tasks      bool // the extension of 2026-07-28
 }
 
 // A bridge makes the command that relays over a link, given the arguments that all bridges share.
@@ -34,6 +35,7 @@ func tether(home *rig.Home, _ link, args ...string) *exec.Cmd { return home.Comm
 type session struct {
 	*rig.Host
 	server *server
+	flags  []string
 
 	tb   testing.TB
 	home *rig.Home
@@ -57,7 +59,7 @@ func (s *session) listen() { s.server.Serve(s.tb, s.server) }
 
 // connect starts a bridge and does what hosts do first: the handshake, and the tool list.
 func (s *session) connect(through bridge) {
-	args := []string{s.server.URL()}
+	args := append([]string{s.server.URL()}, s.flags...)
 	if s.server.oauth {
 		args = append(args, "--client-credentials", "--token-endpoint", s.server.Origin()+"/token",
 			"--static-oauth-client-info", `{"client_id":"bench","client_secret":"secret"}`)
