@@ -79,6 +79,7 @@ type search struct {
 	unsettled  *Handshake // server/discover, if it failed in a way that settles nothing
 	turnedAway *Handshake // the rejection that best explains a failure
 	translates bool       // 2026-07-28 is in reserve, while a server of both eras is asked for the host's own
+	faltered   bool       // the protocol that has worked was turned away as in a deploy
 }
 
 func (s *search) discoverDenied() bool { return s.unsettled != nil && s.unsettled.Status/100 == 4 }
@@ -90,6 +91,7 @@ func (s *search) use(protocol Protocol) Choice {
 // take ends the search at a success, or at a failure that another protocol would not escape.
 func (s *search) take(h *Handshake) (choice Choice, over bool) {
 	failed := Choice{Blame: h.Protocol, Final: h.Lasting}
+	s.faltered = s.faltered || h.Protocol == s.Known && h.likeADeploy()
 	switch {
 	case h.Opened && h.OffersLegacy && !s.ModernHost && s.Known != Modern && s.turnedAway == nil:
 		s.translates = true
@@ -127,6 +129,9 @@ func (h *Handshake) rejected() bool {
 	return h.RPCError || !h.BrokenOff && (!h.Streamed || h.Answered)
 }
 
+// likeADeploy reports a 404, a page or a stream that ends early. From a URL that has worked, those pass.
+func (h *Handshake) likeADeploy() bool { return h.Status == 404 || h.Status < 400 }
+
 func (s *search) conclude() Choice {
 	h := s.turnedAway
 	switch {
@@ -135,8 +140,7 @@ func (s *search) conclude() Choice {
 	case h == nil, s.discoverDenied():
 		return Choice{Blame: Modern}
 	}
-	// From a URL that has worked, a 404 or a page is a gateway in the middle of a deploy.
-	deploying := s.Known != "" && (h.Status == 404 || h.Status < 400)
+	deploying := s.faltered || s.Known != "" && h.likeADeploy()
 	mayBeModern := s.unsettled != nil && h.Status == 400
 	return Choice{Blame: h.Protocol, Final: !deploying && !mayBeModern || h.Code == CodeUnsupportedVersion}
 }
