@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -67,7 +68,7 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 	settings, err := loadConfig(ctx, config.WithSharedConfigProfile(a.Profile), config.WithDefaultRegion(a.Region),
 		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
 	if err != nil {
-		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s", excerpt(err), a.loginAdvice())
+		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s%s", excerpt(err), a.loginAdvice(), markedFile())
 	}
 	region := cmp.Or(a.Region, settings.Region)
 	if region == "" {
@@ -97,9 +98,22 @@ func (a AWS) explain(err error) error {
 		return fmt.Errorf("the AWS profile's credential_process failed or printed no valid credentials: "+
 			"run it in a terminal to see why, and name programs by their full path; or %s", a.loginAdvice())
 	case strings.Contains(err.Error(), "no EC2 IMDS role found"): // the end of the chain
-		return fmt.Errorf("no AWS credentials were found: %s, or choose a profile with --aws-profile", a.loginAdvice())
+		return fmt.Errorf("no AWS credentials were found: %s, or choose a profile with --aws-profile%s", a.loginAdvice(), markedFile())
 	case retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
 		return fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err))
 	}
 	return fmt.Errorf("the AWS login has expired or cannot be used (%s): %s", excerpt(err), a.loginAdvice())
+}
+
+// markedFile explains a profile that seems to be missing. The SDK takes files by their path only.
+func markedFile() string {
+	for _, path := range []string{
+		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename()),
+		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), config.DefaultSharedConfigFilename()),
+	} {
+		if content, _ := os.ReadFile(path); bytes.HasPrefix(content, []byte("\uFEFF")) || bytes.HasPrefix(content, []byte{0xFF, 0xFE}) {
+			return "; " + path + " starts with a byte order mark, which AWS's SDK cannot read: save it as UTF-8 without one"
+		}
+	}
+	return ""
 }

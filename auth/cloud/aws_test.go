@@ -115,6 +115,12 @@ func TestSingleSignOn(t *testing.T) {
 	says(t, sent(t, source), "Credential=SSO/", "X-Amz-Security-Token:[session]")
 }
 
+func TestAByteOrderMarkIsNamedAsTheCause(t *testing.T) {
+	m := newMachine(t, nil)
+	path := m.write("credentials", "\uFEFF[default]\r\naws_access_key_id = KEY\r\naws_secret_access_key = hush\r\n")
+	fails(t, m.aws(""), false, path, "byte order mark")
+}
+
 func TestCredentialProcessGetsNoInputAndLeaksNoOutput(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the process is a shell script")

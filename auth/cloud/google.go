@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
@@ -95,20 +97,26 @@ func (g Google) load(ctx context.Context) (lease, error) {
 	}, nil
 }
 
-// findGoogleCredentials also looks in $CLOUDSDK_CONFIG, where gcloud writes if that is set.
+// findGoogleCredentials reads files itself, since the library knows neither a byte order mark nor
+// $CLOUDSDK_CONFIG, where gcloud writes if that is set. With no file, the library asks the metadata service.
 func findGoogleCredentials(ctx context.Context) (*google.Credentials, error) {
-	path := os.Getenv("GOOGLE_APPLICATION_CREDENTIALS")
-	if dir := os.Getenv("CLOUDSDK_CONFIG"); path == "" && dir != "" {
-		path = filepath.Join(dir, "application_default_credentials.json")
-	}
-	if path == "" {
-		return google.FindDefaultCredentials(ctx, googleScope)
-	}
+	named, folder := os.Getenv("GOOGLE_APPLICATION_CREDENTIALS"), os.Getenv("CLOUDSDK_CONFIG")
+	path := cmp.Or(named, filepath.Join(cmp.Or(folder, gcloudFolder()), "application_default_credentials.json"))
 	content, err := text.ReadFile(path)
-	if err != nil {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && named+folder == "":
+		return google.FindDefaultCredentials(ctx, googleScope)
+	case err != nil:
 		return nil, err
 	}
 	return parseGoogleCredentials(ctx, []byte(content))
+}
+
+func gcloudFolder() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(os.Getenv("APPDATA"), "gcloud")
+	}
+	return os.Getenv("HOME") + "/.config/gcloud"
 }
 
 func parseGoogleCredentials(ctx context.Context, content []byte) (*google.Credentials, error) {

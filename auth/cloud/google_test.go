@@ -87,7 +87,7 @@ func TestNewGoogleLoginNeedsNoRestart(t *testing.T) {
 	m.write(defaultFile, encode(m.user("ada")))
 	first := sent(t, source)
 	says(t, first, "Authorization:[Bearer ada]", "X-Goog-User-Project:[of-ada]")
-	m.write(defaultFile, encode(m.user("bob")))
+	m.write(defaultFile, "\uFEFF"+encode(m.user("bob"))+"\r\n") // as Notepad saves it
 	_, err := source.Refresh(t.Context(), auth.Rejection{Status: http.StatusUnauthorized, Sent: first})
 	check(t, err)
 	says(t, sent(t, source), "Authorization:[Bearer bob]", "X-Goog-User-Project:[of-bob]")
