@@ -16,8 +16,8 @@ import (
 type migrateCommand struct {
 	Client  []string `placeholder:"HOST" help:"Look only at this host. Repeatable. Default: every host."`
 	Native  bool     `help:"Also convert entries with a url, and those of supergateway and mcp-proxy."`
-	Command string   `placeholder:"PATH" help:"What the entries run. Default: a stable path to this program, or its bare name in a project file."`
-	Offline bool     `help:"Do not connect or sign in, and so do not find entries that would fail to."`
+	Command string   `placeholder:"PATH" help:"What the entry runs. Default: a stable path to this program, or its bare name in a project file."`
+	Offline bool     `help:"Do not connect or sign in."`
 	DryRun  bool     `help:"Show the diff and change nothing."`
 	Yes     bool     `short:"y" help:"Make the changes without asking."`
 }

@@ -17,12 +17,9 @@ const referenceIntroduction = `# Commands and flags
 
 <!-- Generated: go test ./internal/cli -run Reference -update-reference -->
 
-A duration is ` + "`45s`, `2m`" + ` or a bare number of seconds. The exit status is 0 for success, 2 for a mistake on the
-command line, 3 for a call with an unknown outcome, and 1 for any other failure.
-Every command takes ` + "`--help` and `--version`" + `.
-A value after a flag is its default, unless it is in capitals. CALLBACK-PORT is the port on which a
-browser sign-in returns; by default it follows from the URL. A command that takes [a name](commands.md#names)
-also takes --client HOST and --project.
+A duration is ` + "`45s`, `2m`" + ` or seconds. A value after a flag is its default, unless it is in capitals.
+The exit status is 0 for success, 2 for a mistake on the command line, 3 for a call with an unknown outcome, and
+otherwise 1. [Names](commands.md#names) explains NAME.
 `
 
 func groupsOf(t *testing.T, c command) []flagGroup {
@@ -43,41 +40,55 @@ func flagNames(groups []flagGroup) (names []string) {
 	return names
 }
 
-func writeFlagTable(page *strings.Builder, flags []*kong.Flag) {
-	page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
+// A reference describes each flag once, and only names it where it comes again.
+type reference struct {
+	strings.Builder
+	described []string
+}
+
+func (r *reference) writeFlags(flags []*kong.Flag, also ...string) {
+	var lines []string
 	for _, f := range flags {
-		meaning := strings.NewReplacer("*", `\*`, "${VAR}", "`${VAR}`", "|", `\|`).Replace(f.Help)
-		fmt.Fprintf(page, "| `%s` | %s |\n", strings.ReplaceAll(flagSyntax(f), "|", `\|`), meaning)
+		line := fmt.Sprintf("- `%s`: %s", flagSyntax(f), strings.NewReplacer("*", `\*`, "${VAR}", "`${VAR}`").Replace(f.Help))
+		if slices.Contains(r.described, line) {
+			also = append(also, "`--"+f.Name+"`")
+		} else {
+			lines, r.described = append(lines, line), append(r.described, line)
+		}
+	}
+	if also != nil {
+		lines = append(lines, "- As above: "+strings.Join(also, ", ")+".")
+	}
+	if lines != nil {
+		r.WriteString("\n" + strings.Join(lines, "\n") + "\n")
 	}
 }
 
 func TestReferenceIsTrueToTheCommandLine(t *testing.T) {
-	var page strings.Builder
+	var page reference
 	page.WriteString(referenceIntroduction)
 	bridge := bridgeCommand()
 	fmt.Fprintf(&page, "\n## The bridge\n\n`%s %s`\n\n%s.\n", program, bridge.usage, bridge.summary)
 	for _, group := range groupsOf(t, bridge) {
 		fmt.Fprintf(&page, "\n### %s\n", group.title)
-		writeFlagTable(&page, group.flags)
+		page.writeFlags(group.flags)
 	}
 	shared := flagNames(groupsOf(t, bridge))
 	for _, c := range commands() {
-		fmt.Fprintf(&page, "\n## %s\n\n`%s %[1]s %[3]s`\n\n%s.", c.name, program, c.usage, c.summary)
+		fmt.Fprintf(&page, "\n## %s\n\n`%s %[1]s %[3]s`\n\n%s.\n", c.name, program, c.usage, c.summary)
 		var flags []*kong.Flag
 		for _, group := range groupsOf(t, c) {
 			flags = append(flags, group.flags...)
-		}
-		own := slices.DeleteFunc(slices.Clone(flags), func(f *kong.Flag) bool { return slices.Contains(shared, "--"+f.Name) })
-		if len(flags)-len(own) == len(shared) || c.name == "install" {
-			page.WriteString(" It takes every flag of the bridge.")
-			flags = own
 		}
 		// Those of every command that takes a name are in commands.md.
 		if _, takesName := c.new().(nameTaker); takesName {
 			flags = slices.DeleteFunc(flags, func(f *kong.Flag) bool { return f.Name == "client" || f.Name == "project" })
 		}
-		if page.WriteString("\n"); len(flags) > 0 {
-			writeFlagTable(&page, flags)
+		own := slices.DeleteFunc(slices.Clone(flags), func(f *kong.Flag) bool { return slices.Contains(shared, "--"+f.Name) })
+		if len(flags)-len(own) == len(shared) || c.name == "install" {
+			page.writeFlags(own, "the bridge's flags")
+		} else {
+			page.writeFlags(flags)
 		}
 	}
 
