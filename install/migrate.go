@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,12 +132,20 @@ var (
 // mentionsRemote also looks into a shell script that the entry runs.
 func (e entry) mentionsRemote() bool {
 	return slices.ContainsFunc(e.words(), func(word string) bool {
-		if filepath.IsAbs(word) && slices.Contains([]string{".sh", ".cmd", ".bat", ".ps1"}, filepath.Ext(word)) {
+		if mayBeScript(word) {
 			content, _ := text.ReadFile(word) // one that cannot be read mentions nothing
 			word += " " + content
 		}
 		return remoteInText().MatchString(word)
 	})
+}
+
+func mayBeScript(path string) bool {
+	if !filepath.IsAbs(path) || !slices.Contains([]string{"", ".sh", ".cmd", ".bat", ".ps1"}, filepath.Ext(path)) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() <= text.MaxFileSize
 }
 
 func (s System) swapLauncher(host Host, e entry, command string) (swap, error) {

@@ -199,7 +199,7 @@ func TestMigrateKeepsAQuoteFromFollowingCmd(t *testing.T) {
 }
 
 func TestMigrateReportsAScriptThatRunsMCPRemote(t *testing.T) {
-	script := filepath.Join(t.TempDir(), "start.sh")
+	script := filepath.Join(t.TempDir(), "start")
 	write(t, script, "#!/bin/sh\nexec npx mcp-remote U\n")
 	s, file := userFile(t, "cursor", entryFor(script))
 	if change := migrate(t, s, file); !change.Empty() || len(change.Skipped) != 1 {
@@ -213,6 +213,8 @@ func TestMigrateNative(t *testing.T) {
 		{"cursor", `{"mcpServers": {"a": {"url": "URL", "headers": {"X-Key": "k3y", "A": "b"}, "x": [{"y": null}]}}}`, `URL|--header|X-Key:${MCP_HEADER_X_KEY}|--header|A: b map[MCP_HEADER_X_KEY:k3y]`, `"x": [{"y": null}]`},
 		{"claude-code", `{"mcpServers": {"a": {"type": "sse", "url": "http://lan/sse", "headersHelper": "h"}}}`, "http://lan/sse|--header-command|h|--allow-http map[]", `"type": "stdio"`},
 		{"gemini", `{"mcpServers": {"a": {"httpUrl": "URL", "trust": true}}}`, "URL map[]", `"trust": true`},
+		{"gemini", `{"mcpServers": {"a": {"httpUrl": "URL", "headers": {"A": "$K"}}}}`, "URL|--header|A:${MCP_HEADER_A} map[MCP_HEADER_A:${K}]", ""},
+		{"vscode", `{"servers": {"a": {"url": "URL", "headers": {"A": "Bearer ${input:k}"}}}}`, "URL|--header|A:${MCP_HEADER_A} map[MCP_HEADER_A:Bearer ${input:k}]", ""},
 		{"windsurf", `{"mcpServers": {"a": {"serverUrl": "URL", "disabled": true}}}`, "URL map[]", `"disabled": true`},
 		{"cline", `{"mcpServers": {"a": {"transport": {"type": "sse", "url": "URL"}, "timeout": 5}}}`, "URL map[]", `"timeout": 5`},
 		{"opencode", `{"mcp": {"a": {"type": "remote", "url": "URL", "oauth": false, "enabled": false}}}`, "URL|--no-oauth map[]", `"enabled": false`},
