@@ -87,7 +87,10 @@ func candidates(con *console, before []string, current string) (words []string, 
 	}
 	var flags []string
 	for _, flag := range known {
-		if flags = append(flags, "--"+flag.Name); !flag.IsBool() && len(before) > 0 && before[len(before)-1] == "--"+flag.Name {
+		if !flag.Hidden {
+			flags = append(flags, "--"+flag.Name)
+		}
+		if !flag.IsBool() && len(before) > 0 && before[len(before)-1] == "--"+flag.Name {
 			return choices(flag.Value), nil
 		}
 	}

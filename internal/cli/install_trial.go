@@ -60,7 +60,7 @@ func (e *configEditor) signIn(ctx context.Context, server install.Server, inProj
 		return fmt.Errorf("it cannot connect from here without a value for %s", strings.Join(unknown, ", "))
 	}
 	e.sayf("Connecting to %s...", server.Name)
-	login := self(ctx, append([]string{"login", "--if-needed"}, server.Args...)...)
+	login := self(ctx, append([]string{"login", "--if-needed", fmt.Sprint("--scripted=", !e.interactive)}, server.Args...)...)
 	login.Stdin, login.Stdout, login.Stderr, login.Env = e.con.stdin, e.con.stdout, e.con.stderr, os.Environ()
 	if !inProject {
 		// What works only in this folder would fail in the host.

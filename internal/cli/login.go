@@ -19,11 +19,24 @@ type loginCommand struct {
 
 	Keychain bool `help:"Encrypt the stored sign-in under a key in the OS keychain."`
 	IfNeeded bool `help:"Sign in only if the server demands it."`
+	Scripted bool `hidden:"" help:"Nobody reads the address, so fail if no browser opens."`
 }
 
+var errNoBrowser = errors.New("a sign-in is needed, and there is neither a browser nor a terminal: run `" + program + " login URL` with the same flags first")
+
 func (c *loginCommand) run(ctx context.Context, con *console) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	config, err := c.configureAtTerminal(con, func(signIn *oauth.Config) {
 		signIn.AtTerminal, signIn.Keyboard, signIn.Insist = true, con.stdin, !c.IfNeeded
+		if open := signIn.OpenBrowser; c.Scripted && !c.OAuth.DeviceCode {
+			signIn.OpenBrowser = func(page string) error {
+				if err := open(page); err != nil {
+					giveUp(errNoBrowser)
+				}
+				return nil
+			}
+		}
 	})
 	if err != nil {
 		return err
@@ -47,7 +60,9 @@ func (c *loginCommand) run(ctx context.Context, con *console) error {
 			err = nil
 		}
 	}
-	if ctx.Err() != nil {
+	if errors.Is(context.Cause(ctx), errNoBrowser) {
+		return errNoBrowser
+	} else if ctx.Err() != nil {
 		return errInterrupted
 	}
 	status, signedIn := opened.signInStatus()

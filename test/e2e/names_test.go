@@ -239,6 +239,15 @@ func TestMigrateChecksTheCertificateOfAnEntryThatItCannotRun(t *testing.T) {
 	}
 }
 
+func TestInstallAndMigrateDoNotWaitWithNoBrowserAndNoTerminal(t *testing.T) {
+	t.Parallel()
+	home, url := rig.NewHome(t), serveMCP(t, oauthtest.New().Guard(greeter()))
+	home.Env = append(home.Env, "BROWSER=no-such-browser")
+	home.WriteFile(cursorFile, `{"mcpServers": {"a": {"command": "mcp-remote", "args": ["`+url+`"]}}}`)
+	rig.Mentions(t, expectExit(t, home, 1, "install", "b", url, "--client", "cursor"), "mcp-tether login", "--offline")
+	rig.Mentions(t, expectExit(t, home, 0, "migrate", "--yes"), "mcp-tether login", "0 migrated, 1 left")
+}
+
 func TestStatusRefusesAFileForAFolder(t *testing.T) {
 	home := rig.NewHome(t)
 	rig.Mentions(t, expectExit(t, home, 1, "status", "--state-dir", home.WriteFile("file", "")), "not a directory")
