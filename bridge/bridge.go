@@ -70,7 +70,8 @@ func newBridge(config reconnect.Config, out *output) *bridge {
 	b.link = reconnect.New(config, inbound{b})
 	b.repeats = &repeats{bridge: b, runs: map[journal.CallKey][]*run{}}
 	b.guard = &guard{
-		bridge: b, records: journal.NewGuards(b.link.Journal, guardFor), events: map[journal.CallKey]guardEvents{}, rounds: map[string]round{},
+		bridge: b, records: journal.NewGuards(b.link.Journal, guardFor),
+		events: map[journal.CallKey]guardEvents{}, checks: map[string]int64{}, rounds: map[string]round{},
 	}
 	b.tasks, b.lists = &tasks{bridge: b}, &lists{bridge: b, stale: make(chan struct{}, 1)}
 	b.routes = b.newRoutes()

@@ -30,17 +30,18 @@ type call struct {
 	arrived  time.Time
 	cancel   context.CancelCauseFunc
 
-	settled atomic.Bool // the host has its answer, or wants none
-	guarded atomic.Bool
-	sent    atomic.Pointer[attempt] // the last one
-	task    atomic.Pointer[task]
-	late    lateness // guarded by the mutex of repeats
+	settled  atomic.Bool // the host has its answer, or wants none
+	guarded  atomic.Bool
+	sent     atomic.Pointer[attempt] // the last one
+	task     atomic.Pointer[task]
+	repeat   repeatState // guarded by the mutex of repeats
+	heldOnce bool        // by the guard, which will let its repeat through
 	// afterAnswer, if set, runs while the answer is still valid.
 	afterAnswer func()
 }
 
 type attempt struct {
-	session session.Session
+	session session.Session // nil for work that does not end with one
 	kind    classify.Kind
 	writes  int64 // that had been sent by then, itself included
 }
@@ -136,6 +137,7 @@ func (b *bridge) serve(ctx context.Context, c *call) {
 	result := b.route(c.request)(ctx, c, c.request)
 	defer result.Close()
 	b.progress.forget(c)
+	b.guard.records.Flush()
 	if b.calls.settle(c) {
 		b.out.answer(c.request.ID, result.Answer)
 	}
@@ -174,10 +176,13 @@ func isWithdrawn(ctx context.Context) bool {
 
 // cancel acts before the next line is read, for that may be the repeat of the call.
 func (b *bridge) cancel(notification *jsonrpc.Message) {
+	defer b.guard.records.Flush()
 	id := notification.Field("requestId").Key()
 	c := b.calls.find(id)
-	inFlight := c != nil && b.calls.settle(c)
-	if classify.TimedOut(notification.Field("reason").Text()) && b.repeats.timedOut(id, c) || !inFlight {
+	if c != nil && !b.calls.settle(c) {
+		c = nil
+	}
+	if classify.TimedOut(notification.Field("reason").Text()) && b.repeats.timedOut(id, c) || c == nil {
 		return
 	}
 	if c.request.Method == jsonrpc.Initialize {

@@ -387,3 +387,46 @@ func TestKnownWriteIsNoCheck(t *testing.T) {
 		w.Equal("let through", !h.Tool("write", order).Failed(), c.want)
 	}, mcptest.Plain)
 }
+
+func TestHostThatQuitsDuringTheQuestionSpendsNoHold(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Capabilities, w.Config.StateDir = canElicit, w.TempDir()
+		h := w.Connect()
+		loseWrite(w, h)
+		h.Begin("write", order)
+		h.Only(elicit)
+		h.Close()
+		h = w.Connect()
+		h.Replies(elicit, verdicts["decline"])
+		w.NotRun(h.Tool("write", order))
+	})
+}
+
+func TestCheckDoesNotCountForALaterLossInAnotherCopy(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h, sibling := w.Connect(), w.Connect()
+		loseWrite(w, h)
+		w.OK(h.Tool("read"))
+		w.Sleep(time.Second)
+		w.NotRun(sibling.Tool("write", order))
+		loseWrite(w, sibling)
+		w.NotRun(h.Tool("write", order))
+	})
+}
+
+func TestCollectedWriteStaysGuardedUntilTheHostHasItsResult(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h, sibling := w.Connect(), w.Connect()
+		timeOut(w, h, "write")
+		w.Sleep(time.Minute)
+		resume := h.Pause()
+		h.Tool("read")
+		repeat := h.Begin("write", order)
+		w.Settle()
+		w.NotRun(sibling.Tool("write", order))
+		resume()
+		w.OK(repeat.Wait())
+	})
+}

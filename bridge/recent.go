@@ -13,16 +13,16 @@ import (
 const (
 	// crossingTime is how long after an answer a host's time-out may still come.
 	crossingTime = 2 * time.Second
-	maxRecent    = 128
-	// No host times out a call this quick, so only a small answer to one is worth a copy.
-	quickCall, smallAnswer = time.Second, 16 << 10
+	// No host times out a call this quick, so only the last few answers to such are kept, and only small ones.
+	quickCall, maxQuickAnswers, smallAnswer = time.Second, 128, 16 << 10
 )
 
-// recentAnswers are the answers that a time-out may have crossed, the oldest first.
+// recentAnswers are the answers that a time-out may have crossed.
 type recentAnswers struct {
-	answers []recentAnswer
-	size    int
-	sweeper *time.Timer // non-nil while a sweep is due
+	mu          sync.Mutex
+	quick, slow []recentAnswer // the oldest first
+	slowBytes   int
+	sweepIsDue  bool
 }
 
 type recentAnswer struct {
@@ -33,6 +33,8 @@ type recentAnswer struct {
 	raw  []byte // nil if it was not worth keeping
 }
 
+func (a recentAnswer) isOld() bool { return time.Since(a.at) > crossingTime }
+
 func (a recentAnswer) answer() *jsonrpc.Message {
 	m, err := jsonrpc.Parse(a.raw)
 	if err != nil {
@@ -41,46 +43,52 @@ func (a recentAnswer) answer() *jsonrpc.Message {
 	return m
 }
 
-// add is called with mu held.
-func (r *recentAnswers) add(c *call, answer *jsonrpc.Message, mu *sync.Mutex) {
-	if len(r.answers) == maxRecent {
-		r.drop(1)
-	}
-	recent, size := recentAnswer{id: c.id, key: c.key, sent: c.sent.Load(), at: time.Now()}, len(answer.Raw)
-	if (size <= smallAnswer || recent.at.Sub(c.arrived) >= quickCall) && r.size+size <= maxKeptBytes {
-		recent.raw, r.size = bytes.Clone(answer.Raw), r.size+size
-	}
-	if r.answers = append(r.answers, recent); r.sweeper == nil {
-		r.sweepLater(mu)
-	}
-}
-
-func (r *recentAnswers) drop(count int) {
-	for _, old := range r.answers[:count] {
-		r.size -= len(old.raw)
-	}
-	clear(r.answers[:count])
-	r.answers = r.answers[count:]
-}
-
-func (r *recentAnswers) sweepLater(mu *sync.Mutex) {
-	r.sweeper = time.AfterFunc(crossingTime, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if fresh := slices.IndexFunc(r.answers, func(a recentAnswer) bool { return time.Since(a.at) < crossingTime }); fresh < 0 {
-			r.answers, r.size, r.sweeper = nil, 0, nil
-		} else {
-			r.drop(fresh)
-			r.sweepLater(mu)
+func (r *recentAnswers) add(c *call, sent *attempt, raw []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	recent, size := recentAnswer{id: c.id, key: c.key, sent: sent, at: time.Now()}, len(raw)
+	if recent.at.Sub(c.arrived) < quickCall {
+		if size <= smallAnswer {
+			recent.raw = bytes.Clone(raw)
 		}
-	})
+		if len(r.quick) == maxQuickAnswers {
+			r.quick[0], r.quick = recentAnswer{}, r.quick[1:]
+		}
+		r.quick = append(r.quick, recent)
+	} else {
+		if r.slowBytes+size <= maxKeptBytes {
+			recent.raw, r.slowBytes = bytes.Clone(raw), r.slowBytes+size
+		}
+		r.slow = append(r.slow, recent)
+	}
+	if !r.sweepIsDue {
+		r.sweepIsDue = true
+		time.AfterFunc(crossingTime, r.sweep)
+	}
 }
 
+func (r *recentAnswers) sweep() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.quick, r.slow, r.slowBytes = slices.DeleteFunc(r.quick, recentAnswer.isOld), slices.DeleteFunc(r.slow, recentAnswer.isOld), 0
+	for _, a := range r.slow {
+		r.slowBytes += len(a.raw)
+	}
+	if r.sweepIsDue = len(r.quick)+len(r.slow) > 0; r.sweepIsDue {
+		time.AfterFunc(crossingTime, r.sweep)
+	}
+}
+
+// take returns the answer to the request with this id, once.
 func (r *recentAnswers) take(id string) (taken recentAnswer, found bool) {
-	for i, a := range slices.Backward(r.answers) {
-		if a.id == id && time.Since(a.at) <= crossingTime {
-			r.answers, r.size = slices.Delete(r.answers, i, i+1), r.size-len(a.raw)
-			return a, true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, answers := range [][]recentAnswer{r.quick, r.slow} {
+		for i, a := range slices.Backward(answers) {
+			if a.id == id && !a.isOld() {
+				answers[i] = recentAnswer{}
+				return a, true
+			}
 		}
 	}
 	return taken, false

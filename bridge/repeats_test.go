@@ -2,10 +2,13 @@ package bridge_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
@@ -275,5 +278,160 @@ func TestCallThatIsStillUnsentAtItsLimitDidNotRun(t *testing.T) {
 		w.Server.Start()
 		w.Sleep(time.Minute)
 		w.Seen("write", 0)
+	})
+}
+
+func TestResultAndGuardLastFromTheEndOfTheCall(t *testing.T) {
+	mcptest.Cases(t, map[string]time.Duration{"fresh": 30 * time.Second, "quoted": 9 * time.Minute}, func(w *world, pause time.Duration) {
+		h := w.Connect()
+		numbered(w, "write", guardedFor-time.Second)
+		call := h.Begin("write", order)
+		w.Settle()
+		call.TimeOut()
+		w.Sleep(guardedFor + pause)
+		w.Mentions(h.Tool("write", order).Text(), "run 1")
+		w.Ran("write", 1)
+	}, mcptest.Plain)
+}
+
+func TestCallThatIsCollectedForLongerThanTheGuardLastsStaysGuarded(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*world, *mcptest.Host) *mcptest.Host{
+		"when it is lost":  func(w *world, h *mcptest.Host) *mcptest.Host { w.Server.Network.Reset(); w.Settle(); return h },
+		"in another copy":  func(w *world, _ *mcptest.Host) *mcptest.Host { return w.Connect() },
+		"after a shutdown": func(w *world, h *mcptest.Host) *mcptest.Host { h.Close(); return w.Connect() },
+	}, func(w *world, next func(*world, *mcptest.Host) *mcptest.Host) {
+		w.Config.AnswerWithin, w.Config.StateDir = time.Minute, w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", working)
+		for range 15 {
+			h.Tool("write", order)
+		}
+		w.NotRun(next(w, h).Tool("write", order))
+		w.Ran("write", 1)
+	}, mcptest.EachTransport...)
+}
+
+func TestPromiseOfOneRunHoldsWithoutTheGuard(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.AnswerWithin, w.Config.RepeatGuard = time.Minute, reconnect.GuardOff
+		h := w.Connect()
+		w.Server.Next("write", working)
+		w.Mentions(h.Tool("write", order).Text(), "will not run twice")
+		w.Server.Network.Reset()
+		w.Settle()
+		w.Unknown(h.Tool("write", order))
+		w.Ran("write", 1)
+	})
+}
+
+func TestRepeatThatWaitsAtShutdownIsUnknown(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		timeOut(w, h, "write")
+		repeat := h.Begin("write", order)
+		h.Close()
+		w.Unknown(repeat.Wait())
+	})
+}
+
+func TestQuickCallsPushOutNoAnswerThatATimeOutMayCross(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		numbered(w, "write", time.Minute)
+		call := h.Begin("write", order)
+		call.Wait()
+		for range 200 {
+			h.Tool("read")
+		}
+		call.TimeOut()
+		w.Equal("the repeat", h.Tool("write", order).Text(), "run 1")
+	})
+}
+
+func TestKeyedWriteThatWasOnlyWaitingNeverStarts(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.Policy.IdempotencyKeys = []classify.IdempotencyKey{{Tool: "write", Argument: "item"}}
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Status(429, "", "Retry-After", "10"))
+		call := h.Begin("write", order)
+		w.Sleep(5 * time.Second)
+		call.TimeOut()
+		w.Sleep(time.Minute)
+		w.Ran("write", 0)
+		w.OK(h.Tool("write", order))
+	})
+}
+
+func TestOldQuestionIsNotQuotedAsAResult(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", func(r *request) { r.Sleep(time.Minute); r.Answer(`{"resultType":"input_required","requestState":"s"}`) })
+		call := h.Begin("write", order)
+		w.Settle()
+		call.TimeOut()
+		w.Sleep(3 * time.Minute)
+		w.OK(h.Tool("write", order))
+	})
+}
+
+// One write is called again and again, through time-outs, cancellations, losses and restarts. Times are whole
+// seconds, so that events often race. It may run again only once the model has had its result, or a hold.
+func TestNoWriteRunsAgainBehindTheModelsBack(t *testing.T) {
+	seeds := map[string]uint64{}
+	for seed := range uint64(6) {
+		seeds[fmt.Sprint("seed ", seed)] = seed
+	}
+	mcptest.Cases(t, seeds, func(w *world, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		seconds := func(below int) time.Duration { return time.Duration(random.IntN(below)) * time.Second }
+		w.Config.StateDir, w.Config.AnswerWithin, w.Config.Policy.SessionState = w.TempDir(), 2*seconds(3), "none"
+		var takes atomic.Int64
+		w.Server.Always("write", func(r *request) { mcptest.Slow(time.Duration(takes.Load()))(r) })
+		h, allowed := w.Connect(), 1
+		for range 40 {
+			takes.Store(int64(seconds(7)))
+			call, caller, began := h.Begin("write", order), h, time.Now()
+			w.Sleep(0)
+			switch time.Sleep(seconds(4)); random.IntN(8) {
+			case 0:
+				w.Server.Restart()
+			case 1:
+				h.Tool("upsert")
+			case 2:
+				h.Close()
+				h = w.Connect()
+			}
+			if random.IntN(3) == 0 && caller == h && (!call.IsAnswered() || time.Since(began) < 2*time.Second) {
+				call.TimeOut()
+			} else if answer := call.Wait(); len(w.Server.Ran("write")) <= allowed &&
+				(!answer.Failed() || strings.Contains(answer.Text(), "was not run this time")) {
+				allowed = len(w.Server.Ran("write")) + 1
+			}
+			if w.Sleep(seconds(3)); len(w.Server.Ran("write")) > allowed {
+				w.Fatalf("run %d was not asked for", allowed+1)
+			}
+		}
+	}, mcptest.EachTransport...)
+}
+
+func TestTimeOutThatCrossesAHoldDoesNotSpendIt(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		loseWrite(w, h)
+		repeat := h.Begin("write", order)
+		w.NotRun(repeat.Wait())
+		repeat.TimeOut()
+		w.NotRun(h.Tool("write", order))
+	})
+}
+
+func TestCallThatEndsAtItsLimitDuringShutdownIsAnswered(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		w.Config.AnswerWithin, w.Config.StateDir = time.Second, w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Slow(time.Second))
+		call := h.Begin("write", order)
+		h.Close()
+		call.Wait()
 	})
 }

@@ -87,6 +87,14 @@ func (r *reset) markSeen() {
 	r.seen, r.seenAt, r.held, r.lost = r.lost, time.Now(), map[journal.CallKey]int64{}, nil
 }
 
+// noteHeld releases the repeat of a call whose answer has the notice.
+func (r *reset) noteHeld(c *call) {
+	if r.lost != nil {
+		r.markSeen()
+	}
+	r.held[c.key] = c.link.Now()
+}
+
 // hold answers a call that may rely on state that is gone.
 func (r *reset) hold(c *call, m *jsonrpc.Message, tool catalog.Tool) *jsonrpc.Message {
 	r.mu.Lock()
@@ -96,10 +104,7 @@ func (r *reset) hold(c *call, m *jsonrpc.Message, tool catalog.Tool) *jsonrpc.Me
 		return nil
 	}
 	if !c.settled.Load() {
-		if r.lost != nil {
-			r.markSeen()
-		}
-		r.held[c.key] = c.link.Now()
+		r.noteHeld(c)
 	}
 	return c.held("the session was reset", unseen.notice()+" Calling again will run it.")
 }
@@ -119,38 +124,60 @@ func (r *reset) concerns(c *call, m *jsonrpc.Message, tool catalog.Tool) toolNam
 	return nil
 }
 
+// note remembers that the call may have run in the session that it was sent in.
+func (r *reset) note(c *call) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.noteLocked(c)
+}
+
+func (r *reset) noteLocked(c *call) {
+	sent := c.sent.Load()
+	switch r.look(); {
+	case r.policy.SessionState == classify.StateNone, sent == nil, sent.session == nil, !sent.session.Terms().KeepsState():
+	case sent.session.Context().Err() != nil:
+		r.lost = r.lost.with(c.tool())
+	default:
+		r.session, r.called = sent.session, r.called.with(c.tool())
+	}
+}
+
 // serve notes the tools that each session has run, and adds the notice to the next result.
 func (r *reset) serve(ctx context.Context, c *call, m *jsonrpc.Message, next handler) reconnect.Result {
 	result := next(ctx, c, m)
-	if r.policy.SessionState == classify.StateNone {
-		return result
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.look()
-	if r.lost != nil && result.Succeeded() && !c.settled.Load() {
-		result.Answer = r.withNotice(result.Answer)
-	}
-	if s := result.Session; s != nil && s.Terms().KeepsState() && result.End != classify.ReportNotRun {
-		if s.Context().Err() != nil {
-			r.lost = r.lost.with(c.tool())
-		} else {
-			r.session, r.called = s, r.called.with(c.tool())
+	switch unseen := r.unseenBy(c); {
+	case unseen == nil, !result.Succeeded(), c.settled.Load():
+	case result.End == classify.ReportNotRun && isFailure(result.Answer):
+		if r.held[c.key] < c.began() { // another step has held it, and said that calling again will run it
+			result.Answer = withNotice(result.Answer, unseen)
+			r.noteHeld(c)
 		}
+	case r.lost != nil && result.Answer.Field("content").IsArray():
+		// Some hosts show nothing but the structuredContent of a success.
+		visible := isFailure(result.Answer) || !result.Answer.Field("structuredContent").IsSet()
+		if visible || !r.added {
+			result.Answer = withNotice(result.Answer, unseen)
+		}
+		if r.added = true; visible {
+			r.markSeen()
+		}
+	}
+	if result.End != classify.ReportNotRun {
+		r.noteLocked(c)
 	}
 	return result
 }
 
-// withNotice counts the notice as seen only where every host shows it: some show nothing but structuredContent.
-func (r *reset) withNotice(answer *jsonrpc.Message) *jsonrpc.Message {
-	content := answer.Field("content")
-	visible := answer.Field("isError").IsTrue() || !answer.Field("structuredContent").IsSet()
-	if !content.IsArray() || r.added && !visible {
-		return answer
+// withNotice adds a block to a result. Of a failure some hosts show only the first, so there it extends that.
+func withNotice(answer *jsonrpc.Message, lost toolNames) *jsonrpc.Message {
+	content, notice := answer.Field("content"), "mcp-tether: "+lost.notice()
+	for _, first := range content.Members() {
+		if text := first.Get("text"); text.IsString() && isFailure(answer) {
+			return answer.Edited(jsonrpc.Edit{Part: text, With: jsonrpc.Quote(text.Text() + "\n" + notice)})
+		}
+		break
 	}
-	notice := era.TextBlock("mcp-tether: " + r.lost.notice())
-	if r.added = true; visible {
-		r.markSeen()
-	}
-	return answer.Edited(content.Appending(notice))
+	return answer.Edited(content.Appending(era.TextBlock(notice)))
 }

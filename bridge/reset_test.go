@@ -116,3 +116,30 @@ func TestKeyedWriteIsNotReplayedIntoASessionThatLacksItsState(t *testing.T) {
 		w.Ran("write", runs)
 	}, mcptest.WithSessions...)
 }
+
+func TestNoticeInAFailureIsInItsFirstBlock(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Always("read", mcptest.Answering(`{"content":[{"type":"text","text":"no such note"}],"isError":true}`))
+		w.Mentions(afterReset(w, "write").Tool("read").GetText("result", "content", "0", "text"), "no such note", "session was reset")
+	})
+}
+
+func TestGuardsHoldServesForTheResetToo(t *testing.T) {
+	mcptest.Each(t, mcptest.WithSessions, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("destroy", mcptest.Running(func(*request) { w.Server.Restart() }))
+		w.Unknown(h.Tool("destroy"))
+		w.Settle()
+		w.Mentions(w.NotRun(h.Tool("destroy")).Text(), "may already have run", "session was reset")
+		w.OK(h.Tool("destroy"))
+	})
+}
+
+func TestCallThatRunsOnCountsForItsSession(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		timeOut(w, h, "use_project")
+		w.Server.Expire()
+		w.Mentions(w.NotRun(h.Tool("write")).Text(), "use_project")
+	})
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/session"
-	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 	"github.com/mcp-tether/mcp-tether/internal/wait"
 	"github.com/mcp-tether/mcp-tether/reconnect"
@@ -85,6 +83,8 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 	}
 	result.Close()
 	t = &task{call: c, Task: journal.Task{ID: created.ID, Session: result.Session.Terms().ID}, in: result.Session, kind: result.Kind}
+	ts.reset.note(c)
+	c.sent.Store(&attempt{kind: t.kind, writes: c.sent.Load().writes}) // a task may outlive its session
 	ts.note(t, created)
 	if !created.IsOver() && result.Session.Terms().IsModern() {
 		return ts.await(ctx, t, result.Session, t.interval)
@@ -96,17 +96,16 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconnect.Result {
 	connected := ts.link.Connect(ctx, reconnect.ForHost)
 	if connected.Session == nil {
-		return t.unknown(connected.Problem)
+		return ts.cutOff(ctx, t, connected.Problem)
 	}
 	if terms := *connected.Session.Terms(); t.in == nil && t.Session != "" && t.Session != terms.ID && terms.Protocol == classify.Streamable {
 		terms.ID = t.Session
 		t.in = ts.link.Dialer.New(ts.callsCtx, terms, connected.Session.Route())
 	}
-	t.call.upstream.Rejoin(t.kind)
-	t.call.sent.CompareAndSwap(nil, &attempt{kind: t.kind, writes: ts.writes.Load()})
+	t.call.rejoin(t.kind)
 	if responses := m.Field("inputResponses"); continuesTask(m) {
-		if update := ts.ask(ctx, t, jsonrpc.UpdateTask, responses).Detach(); update.Answer == nil {
-			return ts.giveUp(ctx, t, update.Problem)
+		if update := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach(); update.Answer == nil {
+			return ts.cutOff(ctx, t, update.Problem)
 		}
 		if t.answered == nil {
 			t.answered = map[string]bool{}
@@ -169,22 +168,6 @@ func (ts *tasks) areLeft() bool {
 	return false
 }
 
-func (ts *tasks) ask(ctx context.Context, t *task, method string, responses jsonrpc.Value) reconnect.Result {
-	params := jsonrpc.Value(nil).With(jsonrpc.Quote(t.ID), "taskId")
-	if responses != nil {
-		params = params.With(responses, "inputResponses")
-	}
-	return ts.link.Relay(ctx, &reconnect.Call{In: t.in}, jsonrpc.NewRequest(method, params))
-}
-
-func (ts *tasks) poll(ctx context.Context, t *task) reconnect.Result {
-	result := ts.ask(ctx, t, jsonrpc.GetTask, nil)
-	if result.Succeeded() {
-		ts.note(t, era.TaskOf(result.Answer.Result))
-	}
-	return result
-}
-
 func (ts *tasks) note(t *task, state era.Task) {
 	t.interval = min(max(cmp.Or(state.PollInterval, t.interval, defaultPoll), shortestPoll), longestPoll)
 	t.seenRunning = t.seenRunning || !state.IsOver()
@@ -213,22 +196,19 @@ func (ts *tasks) takeStatus(notification *jsonrpc.Message) bool {
 	return own
 }
 
-// lost ends a call whose poll has failed. The task is over if the server does not know it.
-func (t *task) lost(poll reconnect.Result) (result reconnect.Result, over bool) {
-	defer poll.Close()
-	if poll.Answer == nil {
-		return t.unknown(poll.Problem), false
-	}
-	problem := poll.Exchange.Problem()
-	problem.Seen = "its task can no longer be found: " + problem.Seen
-	return t.unknown(problem), poll.Answer.Code() != jsonrpc.CodeInternal
-}
-
 func (t *task) unknown(problem transport.Problem) reconnect.Result {
 	if t.kind == classify.Read {
 		return reconnect.Result{End: classify.ReportFailed, Kind: t.kind, Problem: problem}
 	}
 	return reconnect.Result{End: classify.ReportUnknown, Kind: t.kind, Problem: problem}
+}
+
+// cutOff ends a call that cannot reach its task. Unless the host has cancelled, a repeat may yet collect it.
+func (ts *tasks) cutOff(ctx context.Context, t *task, problem transport.Problem) reconnect.Result {
+	if isWithdrawn(ctx) {
+		return ts.giveUp(ctx, t, problem)
+	}
+	return t.unknown(problem)
 }
 
 // giveUp cancels a task, unless the next copy of the bridge may collect it.
@@ -239,82 +219,4 @@ func (ts *tasks) giveUp(ctx context.Context, t *task, problem transport.Problem)
 		ts.ask(ts.callsCtx, t, jsonrpc.CancelTask, nil).Close()
 	}
 	return t.unknown(problem)
-}
-
-// fetchResult is the design of 2025-11-25. Its tasks/result blocks, and carries the task's questions.
-func (ts *tasks) fetchResult(ctx context.Context, t *task) (result reconnect.Result, over bool) {
-	if t.call.progressToken() != nil {
-		watching, stop := context.WithCancel(ctx)
-		var watcher sync.WaitGroup
-		defer watcher.Wait()
-		defer stop()
-		interval := max(t.interval, defaultPoll)
-		watcher.Go(func() {
-			for wait.Sleep(watching, interval) {
-				if poll := ts.ask(watching, t, jsonrpc.GetTask, nil).Detach(); poll.Succeeded() {
-					ts.report(t, era.TaskOf(poll.Answer.Result))
-				}
-			}
-		})
-	}
-	for wasOver := false; ; {
-		if result = ts.ask(ctx, t, jsonrpc.TaskResult, nil); result.Succeeded() {
-			result.Answer = era.RelatingTo(result.Answer, nil)
-			return result, true
-		}
-		result = result.Detach()
-		poll := ts.poll(ctx, t).Detach()
-		if !poll.Succeeded() {
-			return t.lost(poll)
-		}
-		switch state := era.TaskOf(poll.Answer.Result); {
-		case state.Status == "cancelled":
-			return t.unknown(withoutResult(state)), true
-		case wasOver && result.Answer != nil: // the tool's own error
-			return result, true
-		case wasOver:
-			return t.unknown(result.Problem), false
-		case state.IsOver():
-			wasOver = true
-		default:
-			wait.Sleep(ctx, t.interval)
-		}
-	}
-}
-
-func withoutResult(state era.Task) transport.Problem {
-	return transport.Problem{Seen: "its task ended without a result, as " + state.Status, Excerpt: fmt.Sprintf("%.200s", text.Sanitize(state.Message))}
-}
-
-// pollToEnd is the design of 2026-07-28, whose polls carry the result and the questions.
-func (ts *tasks) pollToEnd(ctx context.Context, t *task) (result reconnect.Result, over bool) {
-	for {
-		poll := ts.poll(ctx, t)
-		if !poll.Succeeded() {
-			return t.lost(poll)
-		}
-		var questions jsonrpc.Value
-		for key, question := range poll.Answer.Field("inputRequests").Members() {
-			if !t.answered[key.Text()] {
-				questions = questions.With(question, key.Text())
-			}
-		}
-		switch state, outcome, failure := era.TaskOf(poll.Answer.Result), poll.Answer.Field("result"), poll.Answer.Field("error"); {
-		case state.Status == "completed" && outcome.IsObject():
-			poll.Answer = jsonrpc.NewResult(era.Complete(outcome))
-			return poll, true
-		case state.Status == "failed" && failure.IsObject():
-			code, _ := failure.Get("code").Float()
-			poll.Answer = jsonrpc.NewError(int(code), failure.Get("message").Text(), failure.Get("data"))
-			return poll, true
-		case state.IsOver():
-			poll.Close()
-			return t.unknown(withoutResult(state)), true
-		case questions != nil:
-			poll.Answer = jsonrpc.NewResult(era.InputRequired(questions, taskPrefix+t.ID))
-			return poll, false
-		}
-		poll.Close()
-		wait.Sleep(ctx, t.interval)
-	}
 }

@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -209,6 +210,87 @@ func TestQuestionOfATaskReachesTheHostOnce(t *testing.T) {
 		}
 		w.Equal("the result", answer.Text(), "the task's result")
 		w.Equal("the responses", w.Server.Last("tasks/update").Get("params", "inputResponses"), `{"q":{"roots":[]}}`)
+		w.Ran("write", 1)
+	})
+}
+
+func TestTaskOutlastsPollsThatFail(t *testing.T) {
+	mcptest.Cases(t, map[string][]step{
+		"many are dropped": slices.Repeat([]step{mcptest.Drop}, 12), "one is never answered": {(*request).Hang},
+	}, func(w *world, failures []step) {
+		s := serveTasks(w, 0)
+		w.Server.Next("tasks/get", failures...)
+		w.Server.Next("tasks/result", slices.Repeat([]step{mcptest.Drop}, 12)...)
+		answer := s.start().Tool("write")
+		w.Equal("the result", answer.Text(), "the task's result")
+		w.Between("the call", answer.Took, 0, 45*time.Second)
+	}, withTasks...)
+}
+
+func TestTaskWhosePollsAreNeverAnsweredIsUnknown(t *testing.T) {
+	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
+		s := serveTasks(w, time.Hour)
+		w.Server.Always("tasks/get", (*request).Hang)
+		w.Between("the call", w.Unknown(s.start().Tool("write")).Took, 45*time.Second, 2*time.Minute)
+	})
+}
+
+func TestTaskThatCannotBeCollectedDoesNotBlockItsCall(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		s := serveTasks(w, 0)
+		fail := mcptest.Running(func(r *request) { r.Fail(-32603, "Task not found") })
+		mendPolls, mendResults := w.Server.Always("tasks/get", fail), w.Server.Always("tasks/result", fail)
+		h := s.start()
+		w.Unknown(h.Tool("write"))
+		w.Unknown(h.Tool("write"))
+		w.NotRun(h.Tool("write"))
+		mendPolls()
+		mendResults()
+		w.OK(h.Tool("write"))
+		w.Ran("write", 2)
+	})
+}
+
+func TestOvertakenTaskIsHeldOnce(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		h := serveTasks(w, time.Hour).start()
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		call.TimeOut()
+		w.OK(h.Tool("upsert"))
+		w.Mentions(w.NotRun(h.Tool("write")).Text(), "second time")
+		w.OK(h.Tool("write"))
+		w.Ran("write", 2)
+	})
+}
+
+func TestRepeatGetsNoResultOfAnOlderCallsTask(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		w.Server.Next("write", func(r *request) { r.Answer(`{"resultType":"task","taskId":"t1","status":"working"}`) }, mcptest.Lose)
+		s := serveTasks(w, 0)
+		s.ends, s.asking = time.Now(), true
+		h := s.start()
+		w.Equal("the answer", h.Tool("write").GetText("result", "resultType"), "input_required") // which the host drops
+		s.set(func() { s.asking = false })
+		w.Unknown(h.Tool("write"))
+		w.Lacks(w.NotRun(h.Tool("write")).Text(), "the task's result")
+	})
+}
+
+func TestTaskThatIsCollectedByAHostThatTimesOutLosesNoResult(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := serveTasks(w, 5*time.Minute).start()
+		h.Begin("write")
+		w.Sleep(time.Minute)
+		h.Close()
+		h = w.Connect()
+		w.OK(h.Tool("upsert"))
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		call.TimeOut()
+		w.Sleep(5 * time.Minute)
+		w.Mentions(h.Tool("write").Text(), "the task's result")
 		w.Ran("write", 1)
 	})
 }

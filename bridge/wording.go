@@ -71,7 +71,7 @@ func (c *call) legacyServer(terms *session.Terms) reconnect.Result {
 // toolError answers a tools/call with a failed result, which a model reads where it might not see an error.
 // A host that asked for a task cannot parse a result, and gets an error with the code.
 func (c *call) toolError(code int, words string, details outcome, more ...jsonrpc.Value) *jsonrpc.Message {
-	if c.request.Field("task").IsSet() {
+	if c.asksForTask() {
 		return jsonrpc.NewError(code, "mcp-tether: "+words, jsonrpc.Encode(details))
 	}
 	content := jsonrpc.Array(append([]jsonrpc.Value{era.TextBlock("mcp-tether: " + words)}, more...))

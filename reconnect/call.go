@@ -3,6 +3,7 @@ package reconnect
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
@@ -31,6 +32,8 @@ type Call struct {
 	Hooks  Hooks
 	// In, if set, is the session to use for as long as it lives.
 	In session.Session
+	// Patience, if set, is how long the server may leave an attempt without a sign of an answer.
+	Patience time.Duration
 
 	atRisk, lastAttempt atomic.Bool
 }

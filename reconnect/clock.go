@@ -63,6 +63,9 @@ func (c *clock) awakeFor() time.Duration {
 	return c.total
 }
 
+// Awake returns how long the computer has been awake since the link was made.
+func (l *Link) Awake() time.Duration { return l.clock.awakeFor() }
+
 // slept makes calls wait for a probe on a new connection.
 func (l *Link) slept(gap time.Duration) {
 	l.client.DropConnections()

@@ -140,7 +140,7 @@ func (r *relay) send(ctx context.Context) classify.Sign {
 		return r.note(r.client.Failure(context.Cause(ctx)), classify.SignOf)
 	}
 	tool, _ := r.Catalog.Tool(r.facts.Tool)
-	request := session.Request{Message: r.outgoing, Headers: tool.Headers, Replayable: kind != classify.Write, URL: r.redirect}
+	request := session.Request{Message: r.outgoing, Headers: tool.Headers, Replayable: kind != classify.Write, URL: r.redirect, Patience: r.call.Patience}
 	if r.outgoing.IsRequest() {
 		request.ID = r.Dialer.NextID()
 	}

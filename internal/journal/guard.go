@@ -40,10 +40,13 @@ type Guarded struct {
 type Task struct{ ID, Session string }
 
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
-// The methods may be called concurrently.
+// The methods may be called concurrently. Arm, Hold and Release do not wait for the disk: Flush does.
 type Guards struct {
 	journal  *Journal
 	lifetime time.Duration
+
+	writing   chan struct{} // a lock
+	unwritten atomic.Int64
 
 	looks     atomic.Int64 // at the disk, begun
 	looking   sync.Mutex   // held through one, so that no call overtakes it. Guards the next two
@@ -53,6 +56,7 @@ type Guards struct {
 	mu     sync.Mutex // guards the rest
 	latest map[CallKey]record
 	tasks  map[CallKey]record
+	queued []record
 }
 
 type fileVersion struct {
@@ -62,39 +66,86 @@ type fileVersion struct {
 
 // NewGuards returns guards that each last so long.
 func NewGuards(j *Journal, lifetime time.Duration) *Guards {
-	return &Guards{journal: j, lifetime: lifetime, latest: map[CallKey]record{}, tasks: map[CallKey]record{}, versions: map[string]fileVersion{}}
-}
-
-// Arm guards a call from now on.
-func (g *Guards) Arm(key CallKey) { g.note(key, eventGuarded, Task{}) }
-
-// Hold records that a repeat has been held.
-func (g *Guards) Hold(key CallKey) { g.note(key, eventHeld, Task{}) }
-
-// Release ends a call's guard.
-func (g *Guards) Release(key CallKey) { g.note(key, eventReleased, Task{}) }
-
-// SetTask records that a call is running as this task now, or with no id that the task is over.
-func (g *Guards) SetTask(key CallKey, task Task) { g.note(key, eventTask, task) }
-
-func (g *Guards) note(key CallKey, event string, task Task) {
-	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session}
-	g.mu.Lock()
-	g.apply(r)
-	g.mu.Unlock()
-	if g.journal != nil {
-		g.journal.share(guardFile, event, r.Time, func(e *zerolog.Event) {
-			e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", task.ID).Str("session", task.Session)
-		})
+	return &Guards{
+		journal: j, lifetime: lifetime, writing: make(chan struct{}, 1),
+		latest: map[CallKey]record{}, tasks: map[CallKey]record{}, versions: map[string]fileVersion{},
 	}
 }
 
+// Arm guards a call from now on.
+func (g *Guards) Arm(key CallKey) { g.queue(g.note(key, eventGuarded, Task{})) }
+
+// Hold records that a repeat has been held.
+func (g *Guards) Hold(key CallKey) { g.queue(g.note(key, eventHeld, Task{})) }
+
+// Release ends a call's guard.
+func (g *Guards) Release(key CallKey) { g.queue(g.note(key, eventReleased, Task{})) }
+
+// ReleaseHere ends a call's guard in this process. For the others it lasts until everywhere is called.
+func (g *Guards) ReleaseHere(key CallKey) (everywhere func()) {
+	r := g.note(key, eventReleased, Task{})
+	return func() {
+		g.queue(r)
+		g.Flush()
+	}
+}
+
+// SetTask records that a call is running as this task now, or with no id that the task is over. It flushes.
+func (g *Guards) SetTask(key CallKey, task Task) {
+	g.queue(g.note(key, eventTask, task))
+	g.Flush()
+}
+
+func (g *Guards) note(key CallKey, event string, task Task) record {
+	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if last := g.table(event)[key].Time; !r.Time.After(last) { // the clock is coarse, or has been set back
+		r.Time = last.Add(time.Nanosecond)
+	}
+	g.apply(r)
+	return r
+}
+
+func (g *Guards) queue(r record) {
+	if g.journal != nil {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.queued = append(g.queued, r)
+		g.unwritten.Add(1)
+	}
+}
+
+// Flush returns once the changes so far are on disk, where other processes see them.
+func (g *Guards) Flush() {
+	if g.unwritten.Load() == 0 {
+		return
+	}
+	g.writing <- struct{}{}
+	defer func() { <-g.writing }()
+	g.mu.Lock()
+	queued := g.queued
+	g.queued = nil
+	g.mu.Unlock()
+	for _, r := range queued {
+		g.journal.share(guardFile, r.Event, r.Time, func(e *zerolog.Event) {
+			e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session)
+		})
+		g.unwritten.Add(-1)
+	}
+}
+
+func (g *Guards) table(event string) map[CallKey]record {
+	if event == eventTask {
+		return g.tasks
+	}
+	return g.latest
+}
+
 func (g *Guards) apply(r record) {
-	into, key := g.latest, CallKey{r.Tool, r.Hash}
+	into, key := g.table(r.Event), CallKey{r.Tool, r.Hash}
 	switch r.Event {
-	case eventTask:
-		into = g.tasks
-	case eventGuarded, eventHeld, eventReleased:
+	case eventTask, eventGuarded, eventHeld, eventReleased:
 	case eventKilled:
 		if !r.Time.After(into[key].Time) {
 			return
@@ -108,21 +159,18 @@ func (g *Guards) apply(r record) {
 }
 
 // Find returns a call's guard, after a look at what other processes have recorded.
+// Without one, it may still return a Task.
 func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
 	g.refresh()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	r, found := g.latest[key]
-	if !found || r.Event == eventReleased {
-		return guarded, false
+	task := g.tasks[key]
+	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session}}
+	if task.Task != "" && task.Time.After(r.Time) {
+		guarded.Since = task.Time
 	}
-	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld}
-	if task := g.tasks[key]; task.Task != "" {
-		if guarded.Task = (Task{task.Task, task.Session}); task.Time.After(r.Time) {
-			guarded.Since = task.Time
-		}
-	}
-	return guarded, time.Since(guarded.Since) <= g.lifetime
+	return guarded, found && r.Event != eventReleased && time.Since(guarded.Since) <= g.lifetime
 }
 
 // refresh returns after a look at the disk that began after it was called. Calls that come together share one.

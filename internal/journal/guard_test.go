@@ -30,8 +30,10 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 		sweeper := open(t, dir)
 		traffic(sweeper, 1)
 		sweeper.Close()
-		wantGuarded("after a sweep", true).Release(KeyOf(pay))
-		wantGuarded("after a release", false).Arm(KeyOf(pay))
+		wantGuarded("after a sweep", true).ReleaseHere(KeyOf(pay))()
+		guards := wantGuarded("after a release", false)
+		guards.Arm(KeyOf(pay))
+		guards.Flush()
 		wantGuarded("once armed again", true)
 		time.Sleep(time.Minute)
 		wantGuarded("after its lifetime", false)
@@ -54,4 +56,13 @@ func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 		})
 	}
 	repeats.Wait()
+}
+
+func TestGuardEndsAfterTheClockIsSetBack(t *testing.T) {
+	key, guards := KeyOf(call(1, "pay")), NewGuards(nil, time.Minute)
+	guards.apply(record{Time: time.Now().Add(time.Hour), Event: eventGuarded, Tool: key.Tool, Hash: key.Hash})
+	guards.Release(key)
+	if _, guarded := guards.Find(key); guarded {
+		t.Error("the release does not count")
+	}
 }

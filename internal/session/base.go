@@ -79,7 +79,7 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
 		Deliver: func(m *jsonrpc.Message) { b.inbound(r.ID, m) },
 	}
-	if r.Message != nil {
+	if b.limitSilence(request, r.Patience); r.Message != nil {
 		if r.ID != 0 {
 			edits = append(edits, r.Message.SettingID(jsonrpc.Number(r.ID)))
 		}
@@ -87,6 +87,12 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 		request.Body = r.Message.Raw.Pieces(edits...)
 	}
 	return request
+}
+
+func (b *base) limitSilence(request *transport.Request, patience time.Duration) {
+	if patience > 0 {
+		request.FirstEventWithin, request.NextEventWithin = patience, max(patience, b.dialer.RetryFor)
+	}
 }
 
 // interrupt breaks a read off after sleep: it is quicker to ask again than to find out whether the connection lives.

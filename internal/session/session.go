@@ -97,8 +97,8 @@ type Request struct {
 	Replayable bool
 
 	// Resume, if set, is an exchange whose stream is continued in place of sending the message.
-	// It may be silent for Patience at first, and for Dialer.RetryFor after an event.
-	Resume   *transport.Exchange
+	Resume *transport.Exchange
+	// Patience, if set, is how long the response may be silent at first. After an event it has Dialer.RetryFor too.
 	Patience time.Duration
 
 	URL   *url.URL         // if not the session's endpoint

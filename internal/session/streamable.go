@@ -58,7 +58,7 @@ func (s *streamable) Send(ctx context.Context, r Request) *transport.Exchange {
 	if r.Resume != nil {
 		request := s.get(r.Resume.LastEventID, r.Tap)
 		request.ID, request.Interrupt = r.Resume.ID, s.interrupt(r)
-		request.FirstEventWithin, request.NextEventWithin = r.Patience, max(r.Patience, s.dialer.RetryFor)
+		s.limitSilence(request, r.Patience)
 		return s.note(r, s.dialer.Client.Do(ctx, request))
 	}
 	if r.Message.Method == jsonrpc.CallTool && s.streamTried != nil && s.streamTried.Err() == nil {
