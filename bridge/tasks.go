@@ -131,7 +131,7 @@ func (ts *tasks) await(ctx context.Context, t *task, s session.Session, firstPol
 			ts.record(t, t.Task)
 		}
 	})
-	over := false
+	var over bool
 	if wait.Sleep(ctx, firstPollAfter); s.Terms().IsModern() {
 		result, over = ts.pollToEnd(ctx, t)
 	} else {

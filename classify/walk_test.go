@@ -68,8 +68,14 @@ func responses() []response {
 
 func resumes() []Attempt {
 	all := []Attempt{
-		{Status: 200, Streamed: true, Answered: true}, {Status: 200, Streamed: true, Events: 1}, {Status: 200, Streamed: true},
-		{Silent: true}, {}, {Status: 401}, {Status: 404, RPCError: true, Text: "Session not found"}, {Status: 409},
+		{Status: 200, Streamed: true, Answered: true},
+		{Status: 200, Streamed: true, Events: 1},
+		{Status: 200, Streamed: true},
+		{Silent: true},
+		{},
+		{Status: 401},
+		{Status: 404, RPCError: true, Text: "Session not found"},
+		{Status: 409},
 	}
 	for i := range all {
 		all[i].Sent, all[i].EventID = true, true

@@ -36,7 +36,7 @@ func TestWriteIsSentAgainIfAControlIsRefusedAlike(t *testing.T) {
 }
 
 // ranOnce is for a write that has run, and has got no result.
-func ranOnce(w *world, h *mcptest.Host) mcptest.Answer {
+func ranOnce(w *world, h *mcptest.Host) {
 	w.Helper()
 	answer := h.Tool("write")
 	w.Sleep(time.Minute)
@@ -44,7 +44,6 @@ func ranOnce(w *world, h *mcptest.Host) mcptest.Answer {
 	if !answer.IsUnknown() && !answer.IsRejected() {
 		w.Errorf("want an answer that says that it may have run, got %s", answer)
 	}
-	return answer
 }
 
 func TestSignThatEscapesFromAToolIsNoProof(t *testing.T) {
