@@ -33,7 +33,7 @@ var (
 		`["']?(?:(?:bearer|basic|token|apikey|bot) |(\w[\w.~+/=-]{3,}))`)
 	anyURL   = lazily(`\w+://[^\s"']+`)
 	longWord = lazily(`[A-Za-z0-9_-]{20,}`)
-	mixedRun = lazily(`[0-9][A-Za-z]+[0-9]|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
+	mixedRun = lazily(`[0-9][A-Za-z]+[0-9]|[0-9]{20}|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
 )
 
 // secrets finds credentials by where they stand, what they are called, and how random they look.

@@ -37,6 +37,7 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		url + "?a=${A}&token=hunter2",
 		"https://me:hunter2@a.example",
 		"https://a.example/s/hunter2ZjQ4NzA5YjMtYWJj/mcp",
+		url + "/83920174659301827465",
 		"env API_TOKEN=hunter2",
 		"env AWS_SECRET_ACCESS_KEY=/hunter2ZjQ4NzA5YjMtYWJj",
 		"env HTTPS_PROXY=http://me:hunter2@proxy.example",
