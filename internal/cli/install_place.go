@@ -70,6 +70,10 @@ func (c *installCommand) edit(editor *configEditor, server install.Server) (inst
 			delete(server.Env, name)
 		}
 	}
+	added, err := editor.vault.sealSuccessors(system.Flags, server, added, c.Keychain)
+	if err != nil {
+		return server, err
+	}
 	server.Args = slices.Concat(positional, system.Flags.Merge(flags, added)).Words()
 	for _, setting := range c.Env {
 		name, value, set := strings.Cut(setting, "=")

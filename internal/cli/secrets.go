@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/install"
+	"github.com/mcp-tether/mcp-tether/internal/placeholder"
 	"github.com/mcp-tether/mcp-tether/internal/secret"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
@@ -115,6 +116,25 @@ func (v vault) seal(system install.System, server install.Server, asked []askedH
 		server.Env[homeVariable] = system.Absolute(home)
 	}
 	return server, err
+}
+
+// sealSuccessors stores the new value of a header whose old one was stored, however harmless it looks.
+func (v vault) sealSuccessors(flags install.Grammar, server install.Server, added install.Arguments, inKeychain bool) (install.Arguments, error) {
+	added, earlier := slices.Clone(added), flags.Split(server.Args).Only("--header")
+	for i, a := range added {
+		name, value, _ := strings.Cut(a.Value, ":")
+		if value = strings.TrimSpace(value); value == "" || placeholder.All(value) != nil || !slices.ContainsFunc(earlier, func(old install.Argument) bool {
+			return flags.Matches(old, a.Flag, a.Value) && secret.References(old.Value) != nil
+		}) {
+			continue
+		}
+		store, err := v.storeOf(server)
+		if err != nil {
+			return nil, err
+		}
+		added[i].Value = name + ": " + store.Add(value, inKeychain)
+	}
+	return added, nil
 }
 
 func (v vault) save(server install.Server) error {

@@ -139,6 +139,17 @@ func TestAnEntryWithItsOwnFolderCanBeChangedAndCopied(t *testing.T) {
 	expectExit(t, home, 0, "call", "a", "greet", "--client", "gemini")
 }
 
+func TestAStoredHeadersNewValueIsStoredToo(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	expectExit(t, home, 0, "install", "a", "https://a.example", "--client", "cursor", "--offline", "--header", "X-Acme: k3y0ld")
+	expectExit(t, home, 0, "install", "a", "--offline", "--header", "x-acme: correct horse")
+	if config := contentOf(t, filepath.Join(home.Dir, cursorFile)); strings.Contains(config, "horse") {
+		t.Error(config)
+	}
+	rig.Mentions(t, fmt.Sprint(privateFiles(t, filepath.Join(home.Dir, ".mcp-tether", "secrets"))), "correct horse")
+}
+
 func TestAnswerWithinBelongsToTheHost(t *testing.T) {
 	t.Parallel()
 	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
