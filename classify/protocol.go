@@ -29,6 +29,7 @@ type Handshake struct {
 	OffersModern, OffersLegacy bool
 	OtherTransport             bool // an event stream showed that the server does not speak this one
 	BrokenOff                  bool // the response ended in a failure of the network
+	Paused                     bool // the server asked to be left alone for a while
 	Lasting                    bool // it failed in a way that waiting cannot mend
 }
 
@@ -97,7 +98,7 @@ func (s *search) take(h *Handshake) (choice Choice, over bool) {
 		s.translates = true
 	case h.Opened:
 		return s.use(h.Protocol), true
-	case !h.Sent, h.Status == 429, h.Lasting:
+	case !h.Sent, h.Status == 429, h.Paused, h.Lasting:
 		return failed, true
 	case h.OffersModern && slices.Contains(s.Allowed, Modern) && !s.translates:
 		if h.Protocol != Modern && s.discoverDenied() { // modern after all, and it wants credentials

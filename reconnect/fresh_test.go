@@ -2,6 +2,7 @@ package reconnect_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,7 +16,8 @@ var failures = map[string]step{
 	"400": mcptest.Status(400, "bad"), "403": mcptest.Status(403, ""), "409": mcptest.Status(409, ""), "421": mcptest.Status(421, ""),
 	"429": mcptest.Status(429, ""), "431": mcptest.Status(431, ""), "502": mcptest.Status(502, ""), "302": mcptest.Status(302, "", "Location", "/login"),
 	"a page": mcptest.Status(200, "<html>Sign in</html>"), "a 404 page": mcptest.Status(404, "<html></html>"), "a reset": mcptest.Drop,
-	"an error in band": rpcError(200, "$ID", -32000, "who are you?"),
+	"an error in band": rpcError(200, "$ID", -32000, "who are you?"), "a pause": mcptest.Status(503, "", "Retry-After", "5"),
+	"a loop": func(r *request) { r.Status(307, "", "Location", r.HTTP.URL.String()) },
 }
 
 // failWhere makes the requests that carry stale state fail, and checks that reads work again in time.
@@ -67,6 +69,30 @@ func TestSessionThatOnlyFailsIsReplaced(t *testing.T) {
 		old := w.Server.Last("tools/list").Session
 		failWhere(w, h, failure, func(r *request) bool { return r.Session == old })
 	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestSessionThatAnswersOnlyPingsIsReplaced(t *testing.T) {
+	unpaused := maps.Clone(failures)
+	delete(unpaused, "a pause") // after which a ping that works must let calls through
+	mcptest.Cases(t, unpaused, func(w *world, failure step) {
+		h := w.Connect()
+		old := w.Server.Last("tools/list").Session
+		failWhere(w, h, failure, func(r *request) bool { return r.Session == old && !r.Is("ping") })
+	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestPausesAreKeptWhileFreshStateIsTried(t *testing.T) {
+	mcptest.Each(t, mcptest.EachTransport, func(w *world) {
+		w.Server.NoStream = true
+		w.Server.Next("*", func(r *request) { r.SetHeader("Set-Cookie", "replica=a; Path=/"); mcptest.Serve(r) })
+		h := w.Connect()
+		since := mark(w)
+		time.AfterFunc(29*time.Second, w.Server.Always("*", mcptest.Status(503, "", "Retry-After", "3")))
+		w.Between("the wait", w.OK(h.Tool("read")).Took, 30*time.Second, 34*time.Second)
+		for i, r := range since()[1:10] {
+			w.Between(r.Name(), r.Arrived.Sub(since()[i].Arrived), 3*time.Second, 4*time.Second)
+		}
+	})
 }
 
 func TestConnectionThatOnlyFailsIsLeft(t *testing.T) {

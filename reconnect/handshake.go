@@ -79,7 +79,7 @@ func (l *Link) open(ctx context.Context, s session.Session, known classify.Proto
 	return x, classify.Handshake{
 		Attempt: x.Attempt, Protocol: protocol, Opened: opened, OffersModern: offer.Modern, OffersLegacy: offer.Legacy,
 		OtherTransport: errors.Is(x.Err, transport.ErrNoEndpoint) || errors.Is(x.Err, transport.ErrOldTransport),
-		BrokenOff:      x.Err != nil, Lasting: !opened && x.Problem().Lasting,
+		BrokenOff:      x.Err != nil, Paused: x.Status >= 500 && x.RetryAfter() > 0, Lasting: !opened && x.Problem().Lasting,
 	}
 }
 

@@ -119,7 +119,7 @@ func (l *Link) repair(repair *repair, pause time.Duration) {
 
 	var fresh session.Session
 	if old != nil {
-		fresh, repair.failure = l.revive(old, h.doubt, h.failures)
+		fresh, repair.failure = l.revive(old, h)
 	}
 	if fresh == nil && (old == nil || old.Context().Err() != nil) {
 		fresh, repair.failure = l.handshake(l.ctx, hello)

@@ -35,9 +35,9 @@ func TestWriteNeverCrossesTheServersClose(t *testing.T) {
 func TestWriteAfterAPauseFindsAConnectionReady(t *testing.T) {
 	mcptest.Cases(t, map[string]time.Duration{"2 s": 2 * time.Second, "5 s": 5 * time.Second, "75 s": 75 * time.Second}, func(w *world, kept time.Duration) {
 		h := connectFromAfar(w, kept, time.Minute)
-		for _, seconds := range []time.Duration{6, 1, 2, 3, 4, 5, 13, 100} {
-			w.Sleep(seconds * time.Second)
-			w.Equal(fmt.Sprint("the wait after ", seconds*time.Second), w.OK(h.Tool("write")).Took, time.Duration(0))
+		for _, seconds := range []int{6, 1, 2, 3, 4, 5, 13, 100} {
+			w.Sleep(time.Duration(seconds) * time.Second)
+			w.Equal(fmt.Sprint("the wait after ", seconds, " s"), w.OK(h.Tool("write")).Took, time.Duration(0))
 		}
 	}, mcptest.Plain)
 }

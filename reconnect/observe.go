@@ -18,11 +18,8 @@ func (l *Link) observe(s session.Session, x *transport.Exchange, sign classify.S
 	switch {
 	case sign.Fate == classify.Answered && (!x.RPCError || x.Code == jsonrpc.CodeMethodNotFound):
 		l.errorsInARow.Store(0)
-	case sign.Fate == classify.Answered, sign.Cause == classify.RateLimit && x.RetryAfter() == 0:
-		// Stale state can fail in any words. The link is checked after 2, 4, 8 and so on of these.
-		if n := l.errorsInARow.Add(1); n > 1 && n&(n-1) == 0 {
-			l.suspect(s, byList)
-		}
+	case sign.Fate == classify.Answered, sign.Cause == classify.Moved, sign.Cause == classify.RateLimit && x.RetryAfter() == 0:
+		l.countError(s)
 	case sign.Proof == classify.ByItself:
 		l.lose(s, x.Problem().Seen)
 	case sign.Fate == classify.Refused:
@@ -30,10 +27,31 @@ func (l *Link) observe(s session.Session, x *transport.Exchange, sign classify.S
 		if x.Streamed && !x.Silent && s.Context().Err() == nil {
 			l.noteBreak("call", x)
 		}
-		if resumable := x.Streamed && sign.Fate != classify.Lost; !resumable && !x.Unusable && !x.Silent && (x.Status/100 != 4 || sign.Fate == classify.Lost) {
+		if sign.Fate == classify.Lost {
+			l.countError(s)
+		}
+		if blamesLink(x, sign) {
 			l.suspect(s, byPing)
 		}
 	}
+}
+
+// countError has the link checked after 2, 4, 8 and so on in a row: stale state can fail in any words, and spare a ping.
+func (l *Link) countError(s session.Session) {
+	if n := l.errorsInARow.Add(1); n > 1 && n&(n-1) == 0 {
+		l.suspect(s, byList)
+	}
+}
+
+// blamesLink reports whether an attempt that got no answer gives reason to doubt the link.
+func blamesLink(x *transport.Exchange, sign classify.Sign) bool {
+	switch {
+	case x.Unusable, x.Silent:
+		return false
+	case sign.Fate == classify.Lost:
+		return true
+	}
+	return !x.Streamed && x.Status/100 != 4
 }
 
 func (l *Link) noteBreak(stream string, x *transport.Exchange) {

@@ -59,9 +59,12 @@ func (t trial) list(s session.Session, route *transport.Route) (x *transport.Exc
 
 // revive probes a session that is in doubt. While that fails, it does without what a fresh bridge would
 // not have: the connection, then redirects and cookies, then the session. It may return a replacement.
-func (l *Link) revive(old session.Session, doubt doubt, failures int) (session.Session, *connectError) {
-	t := trial{l, min(probeTimeout*time.Duration(failures+1), l.stepTimeout())}
-	if doubt != byList {
+func (l *Link) revive(old session.Session, h health) (session.Session, *connectError) {
+	t := trial{l, min(probeTimeout*time.Duration(h.failures+1), l.stepTimeout())}
+	if last := h.failure; last != nil && last.RetryAfter() > 0 && last.Status != http.StatusTooManyRequests && h.failures%2 == 0 {
+		return t.tryInTurn(old, last, h.failures/2)
+	}
+	if h.doubt != byList {
 		x := t.ping(old)
 		if l.diagnose(old, x) || old.Context().Err() != nil {
 			return nil, nil
@@ -75,28 +78,50 @@ func (l *Link) revive(old session.Session, doubt doubt, failures int) (session.S
 	switch {
 	case listed, old.Context().Err() != nil:
 		return nil, nil
-	case !x.Sent, x.RetryAfter() > 0, x.Challenge && failures == 0, x.Status == http.StatusTooManyRequests && failures < patienceWithLimits:
+	case !x.Sent, x.RetryAfter() > 0, x.Challenge && h.failures == 0, x.Status == http.StatusTooManyRequests && h.failures < patienceWithLimits:
 		return nil, newConnectError(x, false)
 	}
-	fresh, failure := t.tryFresh(old, x)
+	if l.client.DropConnections(); t.tryBlankRoute(old) {
+		return nil, nil
+	}
+	fresh, failure := t.tryNewSession(old, x)
 	if works {
 		return fresh, nil
 	}
 	return fresh, failure
 }
 
-// tryFresh adopts fresh state only if that works while the old still fails, as the probe x has.
-func (t trial) tryFresh(old session.Session, x *transport.Exchange) (session.Session, *connectError) {
+// tryInTurn serves where the old state keeps meeting Retry-After, as at a replica that drains.
+// Each pause allows one try, so the route and the session take turns.
+func (t trial) tryInTurn(old session.Session, last *connectError, turn int) (session.Session, *connectError) {
 	t.client.DropConnections()
-	if route := old.Route().Blank(); route != nil {
-		if _, listed := t.list(old, route); listed {
-			if _, listed = t.list(old, nil); !listed {
-				old.SetRoute(route)
-				t.log.Info().Msgf("%s works only without its earlier redirects and cookies", t.Origin)
-			}
-			return nil, nil
-		}
+	switch {
+	case turn%2 == 0 || old.Route().Blank() == nil:
+		return t.tryNewSession(old, last.Exchange)
+	case t.tryBlankRoute(old):
+		return nil, nil
 	}
+	return nil, last
+}
+
+// tryBlankRoute reports whether the session works without its redirects and cookies. It drops them only if it must.
+func (t trial) tryBlankRoute(old session.Session) bool {
+	route := old.Route().Blank()
+	if route == nil {
+		return false
+	}
+	if _, listed := t.list(old, route); !listed {
+		return false
+	}
+	if _, listed := t.list(old, nil); !listed {
+		old.SetRoute(route)
+		t.log.Info().Msgf("%s works only without its earlier redirects and cookies", t.Origin)
+	}
+	return true
+}
+
+// tryNewSession returns one only if it works while the old still fails, as the probe x has.
+func (t trial) tryNewSession(old session.Session, x *transport.Exchange) (session.Session, *connectError) {
 	ctx, cancel := context.WithTimeout(t.ctx, max(t.timeout, shortestStep))
 	defer cancel()
 	fresh, failure := t.handshake(ctx, old.Terms().Hello)
