@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"maps"
 	"os"
 	"slices"
@@ -127,12 +128,16 @@ func (g *Guards) Flush() {
 	queued := g.queued
 	g.queued = nil
 	g.mu.Unlock()
-	for _, r := range queued {
-		g.journal.share(guardFile, r.Event, r.Time, func(e *zerolog.Event) {
-			e.Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session)
-		})
-		g.unwritten.Add(-1)
+	if queued == nil { // the last holder of the lock has taken them
+		return
 	}
+	defer g.unwritten.Add(-int64(len(queued)))
+	var lines bytes.Buffer
+	encoder, j := zerolog.New(&lines), g.journal
+	for _, r := range queued {
+		begin(&encoder, r.Event, r.Time).Str("server", j.origin).Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session).Send()
+	}
+	j.report(j.dir.Do(func() error { return appendShared(j.dir, guardFile, lines.Bytes()) }))
 }
 
 func (g *Guards) table(event string) map[CallKey]record {

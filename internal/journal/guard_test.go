@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -65,4 +66,25 @@ func TestGuardEndsAfterTheClockIsSetBack(t *testing.T) {
 	if _, guarded := guards.Find(key); guarded {
 		t.Error("the release does not count")
 	}
+}
+
+func TestStoppedProcessDelaysManyGuardsOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := state.Dir(t.TempDir())
+		unlock, err := dir.TryLock(guardFile)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer unlock()
+		guards, began := NewGuards(open(t, dir), time.Minute), time.Now()
+		for n := range 50 {
+			guards.Arm(CallKey{Tool: "pay", Hash: strconv.Itoa(n)})
+		}
+		if guards.Flush(); time.Since(began) > lockWait {
+			t.Errorf("it took %s", time.Since(began))
+		}
+		if _, guarded := NewGuards(open(t, dir), time.Minute).Find(CallKey{Tool: "pay", Hash: "49"}); !guarded {
+			t.Error("another process finds no guard")
+		}
+	})
 }
