@@ -80,8 +80,8 @@ func (r *repeats) overdue(c *call) (answer *jsonrpc.Message) {
 	switch sent := c.sent.Load(); {
 	case sent != nil && sent.kind == classify.Read:
 		result.End = classify.ReportFailed
-	case sent != nil && sent.kind == classify.Keyed, c.upstream.AtRisk():
-		result.End = classify.ReportUnknown
+	case sent != nil && (sent.kind == classify.Keyed || c.upstream.AtRisk()):
+		result.End, result.Kind = classify.ReportUnknown, sent.kind
 	default:
 		result.End = classify.ReportNotRun
 		result.Problem.Seen, result.Problem.Advice = "it was still waiting for the server or the user after "+r.config.AnswerWithin.String(), "Call again"

@@ -47,6 +47,9 @@ func (c *call) explained(result reconnect.Result) *jsonrpc.Message {
 	switch result.End {
 	case classify.ReportUnknown:
 		problem.Advice = "It may or may not have run, and it was not sent again. Check whether it took effect before you repeat it"
+		if result.Kind == classify.Keyed {
+			problem.Advice = "It may or may not have run. The same call again cannot take effect twice"
+		}
 		details.Outcome, code, words = "unknown", CodeOutcomeUnknown, fmt.Sprintf("%s: outcome unknown: %s", name, problem)
 	case classify.ReportRejected:
 		details.Outcome, code = "unknown", CodeRejected

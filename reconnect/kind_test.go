@@ -196,6 +196,6 @@ func TestKeyedCallThatNeverGetsThroughIsUnknown(t *testing.T) {
 		w.Config.Policy.IdempotencyKeys = []classify.IdempotencyKey{{Tool: "write", Argument: "key"}}
 		h := w.Connect()
 		w.Server.Next("write", mcptest.Running(func(*request) { w.Server.Stop() }))
-		w.Unknown(h.Tool("write", `"key":"k1"`))
+		w.Lacks(w.Unknown(h.Tool("write", `"key":"k1"`)).Text(), "not sent again")
 	})
 }
