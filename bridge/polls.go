@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/era"
@@ -65,18 +64,12 @@ func (t *task) lost(poll reconnect.Result) (result reconnect.Result, over bool) 
 // fetchResult is the design of 2025-11-25. Its tasks/result blocks, and carries the task's questions.
 func (ts *tasks) fetchResult(ctx context.Context, t *task) (result reconnect.Result, over bool) {
 	if t.call.progressToken() != nil {
-		watching, stop := context.WithCancel(ctx)
-		var watcher sync.WaitGroup
-		defer watcher.Wait()
-		defer stop()
-		interval := max(t.interval, defaultPoll)
-		watcher.Go(func() {
-			for wait.Sleep(watching, interval) {
-				if poll := ts.ask(watching, t, jsonrpc.GetTask, nil).Detach(); poll.Succeeded() {
-					ts.report(t, era.TaskOf(poll.Answer.Result))
-				}
+		stop := every(ctx, max(t.interval, defaultPoll), func(ctx context.Context) {
+			if poll := ts.ask(ctx, t, jsonrpc.GetTask, nil).Detach(); poll.Succeeded() {
+				ts.report(t, era.TaskOf(poll.Answer.Result))
 			}
 		})
+		defer stop()
 	}
 	for ask, wasOver := ts.ask, false; ; {
 		if result = ask(ctx, t, jsonrpc.TaskResult, nil); result.Succeeded() {

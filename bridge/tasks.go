@@ -48,6 +48,10 @@ type task struct {
 	status string // the last message
 }
 
+func newTask(c *call, at journal.Task, kind classify.Kind) *task {
+	return &task{call: c, Task: at, kind: kind, answered: map[string]bool{}}
+}
+
 // askForTask returns a tool call that may be answered with a task.
 func askForTask(m *jsonrpc.Message, tool catalog.Tool, terms *session.Terms) *jsonrpc.Message {
 	switch {
@@ -68,7 +72,7 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 	if id, continues := strings.CutPrefix(m.Field("requestState").Text(), taskPrefix); continues && t == nil { // a modern host's next round
 		tool, _ := ts.link.Catalog.Tool(c.tool())
 		kind, _ := ts.config.Policy.Kind(classify.Request{Method: m.Method, Tool: c.tool()}, tool.Hints)
-		t = &task{call: c, Task: journal.Task{ID: id}, kind: kind}
+		t = newTask(c, journal.Task{ID: id}, kind)
 	}
 	if t != nil {
 		return ts.rejoin(ctx, t, m)
@@ -82,7 +86,8 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 		return result
 	}
 	result.Close()
-	t = &task{call: c, Task: journal.Task{ID: created.ID, Session: result.Session.Terms().ID}, in: result.Session, kind: result.Kind}
+	t = newTask(c, journal.Task{ID: created.ID, Session: result.Session.Terms().ID}, result.Kind)
+	t.in = result.Session
 	ts.reset.note(c)
 	c.sent.Store(&attempt{kind: t.kind, writes: c.sent.Load().writes}) // a task may outlive its session
 	ts.note(t, created)
@@ -107,9 +112,6 @@ func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconn
 		if update := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach(); update.Answer == nil {
 			return ts.cutOff(ctx, t, update.Problem)
 		}
-		if t.answered == nil {
-			t.answered = map[string]bool{}
-		}
 		for key := range responses.Members() {
 			t.answered[key.Text()] = true
 		}
@@ -124,33 +126,41 @@ func (ts *tasks) await(ctx context.Context, t *task, s session.Session, firstPol
 	t.call.task.Store(t)
 	ts.running.Store(t.ID, t)
 	ts.record(t, t.Task)
-	recording, stop := context.WithCancel(ctx)
-	var recorder sync.WaitGroup
-	recorder.Go(func() {
-		for wait.Sleep(recording, recordEvery) {
-			ts.record(t, t.Task)
-		}
-	})
+	stopRecording := every(ctx, recordEvery, func(context.Context) { ts.record(t, t.Task) })
 	var over bool
 	if wait.Sleep(ctx, firstPollAfter); s.Terms().IsModern() {
 		result, over = ts.pollToEnd(ctx, t)
 	} else {
 		result, over = ts.fetchResult(ctx, t)
 	}
-	stop()
-	recorder.Wait()
-	switch {
-	case isWithdrawn(ctx):
+	if stopRecording(); isWithdrawn(ctx) {
 		result.Close()
 		return ts.giveUp(ctx, t, result.Problem)
-	case over:
+	}
+	// A result that no host awaits stays on record for the next copy of the bridge.
+	if unseen := result.End == classify.Deliver && t.call.settled.Load(); over && !unseen {
 		ts.record(t, journal.Task{})
-		fallthrough
-	case !errors.Is(context.Cause(ctx), reconnect.ErrClosed):
+	}
+	if over || !errors.Is(context.Cause(ctx), reconnect.ErrClosed) {
 		ts.running.Delete(t.ID)
 	}
 	result.Kind = t.kind
 	return result
+}
+
+// every does the work at intervals in the background, until stop returns.
+func every(ctx context.Context, interval time.Duration, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var worker sync.WaitGroup
+	worker.Go(func() {
+		for wait.Sleep(ctx, interval) {
+			work(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		worker.Wait()
+	}
 }
 
 // record lets the next copy of the bridge collect a write. A read can simply run anew.

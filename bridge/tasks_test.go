@@ -294,3 +294,19 @@ func TestTaskThatIsCollectedByAHostThatTimesOutLosesNoResult(t *testing.T) {
 		w.Ran("write", 1)
 	})
 }
+
+func TestNextCopyCollectsATaskThatEndedUnseen(t *testing.T) {
+	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := serveTasks(w, 90*time.Second).start()
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		call.TimeOut()
+		w.Sleep(time.Minute)
+		h.Close()
+		h = w.Connect()
+		w.Equal("the repeat", h.Tool("write").Text(), "the task's result")
+		w.OK(h.Tool("write"))
+		w.Ran("write", 2)
+	})
+}
