@@ -58,9 +58,9 @@ func (w *writer) startSegment(opening []byte) error {
 }
 
 func (w *writer) close(complete bool) {
+	w.sweeper.Wait() // first, or it could take the segment for a killed process's
 	if w.segment != nil {
 		w.segment.release(complete)
 		w.segment = nil
 	}
-	w.sweeper.Wait()
 }
