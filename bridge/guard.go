@@ -60,8 +60,8 @@ func (g *guard) arm(key journal.CallKey) {
 func (g *guard) hold(c *call) {
 	if !g.isOff() {
 		c.heldOnce = true
+		g.note(c.key, guardEvents{since: time.Now(), heldAt: g.link.Now()}) // first, for a repeat that finds the record
 		g.records.Hold(c.key)
-		g.note(c.key, guardEvents{since: time.Now(), heldAt: g.link.Now()})
 	}
 }
 
