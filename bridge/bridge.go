@@ -51,6 +51,7 @@ type bridge struct {
 	tasks    *tasks
 	lists    *lists
 
+	lastRead  int64        // from the host, in the link's sequence. Only the reader uses it
 	writes    atomic.Int64 // counts the attempts
 	lastWrite atomic.Int64 // when its call came, in Unix nanoseconds
 
@@ -96,7 +97,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	b.link.Go(b.lists.reconcile)
 
 	read := make(chan error, 1)
-	go func() { read <- b.read(in) }()
+	go func() { read <- b.read(stampingReader{in, b}) }()
 	var err error
 	select {
 	case err = <-read:
@@ -135,6 +136,18 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	case <-time.After(leaveUrgentlyWithin / 3):
 	}
 	return err
+}
+
+// A stampingReader notes when lines were read: the first of them may be answered before the last is parsed.
+type stampingReader struct {
+	in     io.Reader
+	bridge *bridge
+}
+
+func (r stampingReader) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	r.bridge.lastRead = r.bridge.link.Now()
+	return n, err
 }
 
 // within returns a context that ends after the usual time, or sooner once urgent has ended.

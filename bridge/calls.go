@@ -28,6 +28,7 @@ type call struct {
 	id       string          // the key of the host's id
 	key      journal.CallKey // of a tool call
 	arrived  time.Time
+	readAt   int64 // in the link's sequence: its host had seen no later answer
 	cancel   context.CancelCauseFunc
 
 	settled  atomic.Bool // the host has its answer, or wants none
@@ -118,7 +119,7 @@ func (b *bridge) start(request *jsonrpc.Message) {
 		b.host.saidInitialized() // in effect
 	}
 	b.link.Greet(request)
-	c := &call{bridge: b, request: request, id: request.ID.Key(), arrived: time.Now()}
+	c := &call{bridge: b, request: request, id: request.ID.Key(), arrived: time.Now(), readAt: b.lastRead}
 	c.upstream.Record, c.upstream.Hooks = b.link.NewRecord(request), c
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancelCause(parent)

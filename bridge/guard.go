@@ -151,7 +151,7 @@ func (g *guard) isDeliberate(c *call, earlier journal.Guarded) bool {
 	defer g.mu.Unlock()
 	known := g.events[c.key]
 	if earlier.Held {
-		return c.began() > known.heldAt // one that was on its way then has not read the explanation
+		return c.readAt > known.heldAt // one that was on its way then has not read the explanation
 	}
 	if known.warnedAt == 0 || earlier.Since.Sub(known.since) > time.Millisecond { // the last warning was another copy's
 		return false

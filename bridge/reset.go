@@ -70,7 +70,7 @@ func (r *reset) look() {
 // unseenBy returns the tools of lost sessions that the call was made without knowledge of. The caller holds mu.
 func (r *reset) unseenBy(c *call) toolNames {
 	if r.look(); r.lost == nil && c.arrived.Before(r.seenAt.Add(batchWindow)) {
-		if heldAt, held := r.held[c.key]; !held || c.began() < heldAt {
+		if heldAt, held := r.held[c.key]; !held || c.readAt < heldAt {
 			return r.seen
 		}
 	}
