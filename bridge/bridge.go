@@ -71,7 +71,7 @@ func newBridge(config reconnect.Config, out *output) *bridge {
 	b.link = reconnect.New(config, inbound{b})
 	b.repeats = &repeats{bridge: b, runs: map[journal.CallKey][]*run{}}
 	b.guard = &guard{
-		bridge: b, records: journal.NewGuards(b.link.Journal, guardFor),
+		bridge: b, records: journal.NewGuards(b.link.Journal),
 		events: map[journal.CallKey]guardEvents{}, checks: map[string]int64{}, rounds: map[string]round{},
 	}
 	b.tasks, b.lists = &tasks{bridge: b}, &lists{bridge: b, stale: make(chan struct{}, 1)}
@@ -97,7 +97,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	b.link.Go(b.lists.reconcile)
 
 	read := make(chan error, 1)
-	go func() { read <- b.read(stampingReader{in, b}) }()
+	go func() { read <- b.read(in) }()
 	var err error
 	select {
 	case err = <-read:
@@ -136,18 +136,6 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	case <-time.After(leaveUrgentlyWithin / 3):
 	}
 	return err
-}
-
-// A stampingReader notes when lines were read: the first of them may be answered before the last is parsed.
-type stampingReader struct {
-	in     io.Reader
-	bridge *bridge
-}
-
-func (r stampingReader) Read(p []byte) (int, error) {
-	n, err := r.in.Read(p)
-	r.bridge.lastRead = r.bridge.link.Now()
-	return n, err
 }
 
 // within returns a context that ends after the usual time, or sooner once urgent has ended.

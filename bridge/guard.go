@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	guardFor         = 10 * time.Minute
+	guardFor         = journal.GuardFor
 	mayHaveRunBefore = "An identical call a short while ago may already have run"
 )
 

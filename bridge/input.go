@@ -21,6 +21,7 @@ func (b *bridge) read(in io.Reader) error {
 	for {
 		b.out.awaitRoom()
 		chunk, err := chunks.Next()
+		b.lastRead = b.link.Now() // the first of its lines may be answered before the last is parsed
 		if b.out.isClosed() {
 			return nil
 		}

@@ -135,10 +135,10 @@ func (l *lists) listen(ctx context.Context, c *call, m *jsonrpc.Message) reconne
 	defer l.listeners.Delete(c)
 	var acknowledged atomic.Bool
 	deliver := func(notification *jsonrpc.Message) {
-		switch {
-		case notification.Method == jsonrpc.ToolsChanged:
+		switch notification.Method {
+		case jsonrpc.ToolsChanged:
 			l.link.Catalog.Invalidate()
-		case notification.Method == jsonrpc.Acknowledged: // changes until now went unannounced
+		case jsonrpc.Acknowledged: // changes until now went unannounced
 			defer l.invalidate()
 			if acknowledged.Swap(true) {
 				return

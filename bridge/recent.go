@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/journal"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 )
@@ -13,15 +14,16 @@ import (
 const (
 	// crossingTime is how long after an answer a host's time-out may still come.
 	crossingTime = 2 * time.Second
-	// No host times out a call this quick, so only the last few answers to such are kept, and only small ones.
+	// Hosts hardly time out a call this quick, so only the last few answers to such are kept, and only small ones.
+	// Any other write of the crossing time gets the guard.
 	quickCall, maxQuickAnswers, smallAnswer = time.Second, 128, 16 << 10
 )
 
 // recentAnswers are the answers that a time-out may have crossed.
 type recentAnswers struct {
 	mu          sync.Mutex
-	quick, slow []recentAnswer // the oldest first
-	slowBytes   int
+	quick, rest []recentAnswer // the oldest first
+	restBytes   int
 	sweepIsDue  bool
 }
 
@@ -52,14 +54,18 @@ func (r *recentAnswers) add(c *call, sent *attempt, raw []byte) {
 			recent.raw = bytes.Clone(raw)
 		}
 		if len(r.quick) == maxQuickAnswers {
+			if oldest := r.quick[0]; oldest.sent != nil && oldest.sent.kind == classify.Write {
+				oldest.raw = nil
+				r.rest = append(r.rest, oldest)
+			}
 			r.quick[0], r.quick = recentAnswer{}, r.quick[1:]
 		}
 		r.quick = append(r.quick, recent)
 	} else {
-		if r.slowBytes+size <= maxKeptBytes {
-			recent.raw, r.slowBytes = bytes.Clone(raw), r.slowBytes+size
+		if r.restBytes+size <= maxKeptBytes {
+			recent.raw, r.restBytes = bytes.Clone(raw), r.restBytes+size
 		}
-		r.slow = append(r.slow, recent)
+		r.rest = append(r.rest, recent)
 	}
 	if !r.sweepIsDue {
 		r.sweepIsDue = true
@@ -70,11 +76,11 @@ func (r *recentAnswers) add(c *call, sent *attempt, raw []byte) {
 func (r *recentAnswers) sweep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.quick, r.slow, r.slowBytes = slices.DeleteFunc(r.quick, recentAnswer.isOld), slices.DeleteFunc(r.slow, recentAnswer.isOld), 0
-	for _, a := range r.slow {
-		r.slowBytes += len(a.raw)
+	r.quick, r.rest, r.restBytes = slices.DeleteFunc(r.quick, recentAnswer.isOld), slices.DeleteFunc(r.rest, recentAnswer.isOld), 0
+	for _, a := range r.rest {
+		r.restBytes += len(a.raw)
 	}
-	if r.sweepIsDue = len(r.quick)+len(r.slow) > 0; r.sweepIsDue {
+	if r.sweepIsDue = len(r.quick)+len(r.rest) > 0; r.sweepIsDue {
 		time.AfterFunc(crossingTime, r.sweep)
 	}
 }
@@ -83,7 +89,7 @@ func (r *recentAnswers) sweep() {
 func (r *recentAnswers) take(id string) (taken recentAnswer, found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, answers := range [][]recentAnswer{r.quick, r.slow} {
+	for _, answers := range [][]recentAnswer{r.quick, r.rest} {
 		for i, a := range slices.Backward(answers) {
 			if a.id == id && !a.isOld() {
 				answers[i] = recentAnswer{}

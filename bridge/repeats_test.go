@@ -73,6 +73,20 @@ func TestTimeOutThatCrossesTheAnswer(t *testing.T) {
 	}, mcptest.Plain)
 }
 
+func TestTimeOutThatCrossesManyAnswersStillArmsTheGuard(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		call := h.Begin("write", order)
+		w.OK(call.Wait())
+		for range 300 {
+			w.OK(h.Tool("read"))
+		}
+		call.TimeOut()
+		w.NotRun(h.Tool("write", order))
+		w.Ran("write", 1)
+	})
+}
+
 func TestCancellationAfterTheAnswerMergesNothing(t *testing.T) {
 	mcptest.Run(t, mcptest.Plain, func(w *world) {
 		h := w.Connect()

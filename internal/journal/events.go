@@ -71,7 +71,7 @@ func eventsIn(content []byte, before map[record]bool) (events []Event, seen map[
 	for r := range records(content) {
 		seen[r], pid = true, cmp.Or(r.PID, pid)
 		// An unknown outcome is in its segment too.
-		if !before[r] && !slices.Contains([]string{"", eventStart, eventUnsent, eventUnknown, eventDropped, eventEnd}, r.Event) {
+		if !before[r] && !slices.Contains([]string{"", eventStart, eventUnsent, eventAlive, eventUnknown, eventDropped, eventEnd}, r.Event) {
 			events = append(events, Event{
 				Time: r.Time, Kind: cmp.Or(kinds[r.Event], r.Level, r.Event), PID: pid, Method: r.Method, Tool: r.Tool, Outcome: r.Outcome,
 				Attempts: r.Attempts, Stream: r.Stream, AgeMS: r.AgeMS, SilenceMS: r.SilenceMS, Message: r.Message,

@@ -2,23 +2,13 @@ package journal
 
 import (
 	"bytes"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
-)
-
-// The events of the guard's file.
-const (
-	eventGuarded  = "guarded"
-	eventHeld     = "held"
-	eventReleased = "released"
-	eventTask     = "task" // without an id, it is over
 )
 
 // rescanAfter spaces the searches for killed processes among calls that come back to back.
@@ -43,34 +33,24 @@ type Task struct{ ID, Session string }
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
 // The methods may be called concurrently. Arm, Hold and Release do not wait for the disk: Flush does.
 type Guards struct {
-	journal  *Journal
-	lifetime time.Duration
+	journal *Journal
 
 	writing   chan struct{} // a lock
 	unwritten atomic.Int64
 
 	looks     atomic.Int64 // at the disk, begun
 	looking   sync.Mutex   // held through one, so that no call overtakes it. Guards the next two
-	versions  map[string]fileVersion
+	read      position
 	scannedAt time.Time
 
 	mu     sync.Mutex // guards the rest
-	latest map[CallKey]record
-	tasks  map[CallKey]record
+	table  guardTable
 	queued []record
 }
 
-type fileVersion struct {
-	size     int64
-	modified time.Time
-}
-
-// NewGuards returns guards that each last so long.
-func NewGuards(j *Journal, lifetime time.Duration) *Guards {
-	return &Guards{
-		journal: j, lifetime: lifetime, writing: make(chan struct{}, 1),
-		latest: map[CallKey]record{}, tasks: map[CallKey]record{}, versions: map[string]fileVersion{},
-	}
+// NewGuards does no I/O.
+func NewGuards(j *Journal) *Guards {
+	return &Guards{journal: j, writing: make(chan struct{}, 1), table: newGuardTable()}
 }
 
 // Arm guards a call from now on.
@@ -101,10 +81,10 @@ func (g *Guards) note(key CallKey, event string, task Task) record {
 	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if last := g.table(event)[key].Time; !r.Time.After(last) { // the clock is coarse, or has been set back
+	if last := g.table.of(event)[key].Time; !r.Time.After(last) { // the clock is coarse, or has been set back
 		r.Time = last.Add(time.Nanosecond)
 	}
-	g.apply(r)
+	g.table.apply(r)
 	return r
 }
 
@@ -137,30 +117,7 @@ func (g *Guards) Flush() {
 	for _, r := range queued {
 		begin(&encoder, r.Event, r.Time).Str("server", j.origin).Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session).Send()
 	}
-	j.report(j.dir.Do(func() error { return appendShared(j.dir, guardFile, lines.Bytes()) }))
-}
-
-func (g *Guards) table(event string) map[CallKey]record {
-	if event == eventTask {
-		return g.tasks
-	}
-	return g.latest
-}
-
-func (g *Guards) apply(r record) {
-	into, key := g.table(r.Event), CallKey{r.Tool, r.Hash}
-	switch r.Event {
-	case eventTask, eventGuarded, eventHeld, eventReleased:
-	case eventKilled:
-		if !r.Time.After(into[key].Time) {
-			return
-		}
-	default:
-		return
-	}
-	if !r.Time.Before(into[key].Time) {
-		into[key] = r
-	}
+	j.report(j.dir.Do(func() error { return appendGuards(j.dir, lines.Bytes()) }))
 }
 
 // Find returns a call's guard, after a look at what other processes have recorded.
@@ -169,13 +126,7 @@ func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
 	g.refresh()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	r, found := g.latest[key]
-	task := g.tasks[key]
-	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session}}
-	if task.Task != "" && task.Time.After(r.Time) {
-		guarded.Since = task.Time
-	}
-	return guarded, found && r.Event != eventReleased && time.Since(guarded.Since) <= g.lifetime
+	return g.table.find(key)
 }
 
 // refresh returns after a look at the disk that began after it was called. Calls that come together share one.
@@ -188,49 +139,32 @@ func (g *Guards) refresh() {
 	}
 	var news []record
 	scan := time.Since(g.scannedAt) >= rescanAfter
-	if known := g.versions; g.journal != nil {
+	if j, from := g.journal, g.read; j != nil {
 		var read []record
-		var versions map[string]fileVersion
-		if g.journal.dir.Do(func() error { read, versions = g.journal.readNews(known, scan); return nil }) == nil {
-			news, g.versions = read, versions
+		var to position
+		if j.dir.Do(func() error { read, to = j.readNews(from, scan); return nil }) == nil {
+			news, g.read = read, to
 		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, r := range news {
-		g.apply(r)
+		g.table.apply(r)
 	}
 	if scan {
 		g.scannedAt = time.Now()
-		g.forgetOld()
+		g.table.forgetOld()
 	}
 }
 
-// forgetOld keeps a release for as long as the guard that it overrules could last.
-func (g *Guards) forgetOld() {
-	maps.DeleteFunc(g.tasks, func(_ CallKey, r record) bool { return time.Since(r.Time) > g.lifetime })
-	maps.DeleteFunc(g.latest, func(key CallKey, r record) bool { return time.Since(r.Time) > g.lifetime && g.tasks[key].Task == "" })
-}
-
-// readNews returns the records of the shared files that have changed, and with scan the writes of killed processes.
-func (j *Journal) readNews(known map[string]fileVersion, scan bool) (news []record, versions map[string]fileVersion) {
-	names := []string{guardFile}
-	if scan { // segments first: a write moves from them to the shared file
-		news, names = j.killedWrites(), append(names, unknownFile)
+// readNews returns the new records of the guard's file, and with scan the writes of killed processes.
+func (j *Journal) readNews(from position, scan bool) (news []record, to position) {
+	if scan { // first: a write moves from its segment to the guard's file
+		news = j.killedWrites()
 	}
-	versions = known
-	for _, name := range names {
-		info, err := os.Stat(j.dir.Path(name))
-		if err != nil || known[name] == (fileVersion{info.Size(), info.ModTime()}) {
-			continue
-		}
-		content, err := tail(j.dir.Path(name))
-		j.report(err)
-		versions = maps.Clone(versions)
-		versions[name] = fileVersion{info.Size(), info.ModTime()}
-		news = slices.AppendSeq(news, records(content))
-	}
-	return news, versions
+	added, to, err := readGuards(j.dir.Path(guardFile), from)
+	j.report(err)
+	return append(news, added...), to
 }
 
 func (j *Journal) killedWrites() (killed []record) {

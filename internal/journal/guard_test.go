@@ -2,6 +2,7 @@ package journal
 
 import (
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -16,7 +17,7 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 		wantGuarded := func(when string, want bool) *Guards {
 			t.Helper()
 			time.Sleep(time.Second)
-			guards := NewGuards(open(t, dir), time.Minute)
+			guards := NewGuards(open(t, dir))
 			if _, got := guards.Find(KeyOf(pay)); got != want {
 				t.Errorf("%s: guarded is %t", when, got)
 			}
@@ -36,7 +37,7 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 		guards.Arm(KeyOf(pay))
 		guards.Flush()
 		wantGuarded("once armed again", true)
-		time.Sleep(time.Minute)
+		time.Sleep(GuardFor)
 		wantGuarded("after its lifetime", false)
 	})
 }
@@ -47,7 +48,7 @@ func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 	killed := open(t, dir)
 	killed.Sending(pay)
 	killed.Close()
-	guards := NewGuards(open(t, dir), time.Minute)
+	guards := NewGuards(open(t, dir))
 	var repeats sync.WaitGroup
 	for range 32 {
 		repeats.Go(func() {
@@ -60,8 +61,8 @@ func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 }
 
 func TestGuardEndsAfterTheClockIsSetBack(t *testing.T) {
-	key, guards := KeyOf(call(1, "pay")), NewGuards(nil, time.Minute)
-	guards.apply(record{Time: time.Now().Add(time.Hour), Event: eventGuarded, Tool: key.Tool, Hash: key.Hash})
+	key, guards := KeyOf(call(1, "pay")), NewGuards(nil)
+	guards.table.apply(record{Time: time.Now().Add(time.Hour), Event: eventGuarded, Tool: key.Tool, Hash: key.Hash})
 	guards.Release(key)
 	if _, guarded := guards.Find(key); guarded {
 		t.Error("the release does not count")
@@ -76,15 +77,75 @@ func TestStoppedProcessDelaysManyGuardsOnlyOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer unlock()
-		guards, began := NewGuards(open(t, dir), time.Minute), time.Now()
+		guards, began := NewGuards(open(t, dir)), time.Now()
 		for n := range 50 {
 			guards.Arm(CallKey{Tool: "pay", Hash: strconv.Itoa(n)})
 		}
 		if guards.Flush(); time.Since(began) > lockWait {
 			t.Errorf("it took %s", time.Since(began))
 		}
-		if _, guarded := NewGuards(open(t, dir), time.Minute).Find(CallKey{Tool: "pay", Hash: "49"}); !guarded {
+		if _, guarded := NewGuards(open(t, dir)).Find(CallKey{Tool: "pay", Hash: "49"}); !guarded {
 			t.Error("another process finds no guard")
+		}
+	})
+}
+
+func TestGuardOfALongWriteCountsFromTheKill(t *testing.T) {
+	for _, timedOut := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			dir, pay := state.Dir(t.TempDir()), call(1, "pay")
+			killed := open(t, dir)
+			killed.Sending(pay)
+			if time.Sleep(time.Minute); timedOut {
+				guards := NewGuards(killed)
+				guards.Arm(KeyOf(pay))
+				guards.Flush()
+			}
+			time.Sleep(time.Hour)
+			killed.Close()
+			for _, want := range []bool{true, true, false} { // in its segment; after a sweep; too late
+				next := open(t, dir)
+				if _, got := NewGuards(next).Find(KeyOf(pay)); got != want {
+					t.Errorf("timed out %t: guarded is %t", timedOut, got)
+				}
+				traffic(next, 1)
+				next.Close()
+				time.Sleep(GuardFor * 2 / 3)
+			}
+		})
+	}
+}
+
+func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const burst = 2000
+		dir := state.Dir(t.TempDir())
+		writer, reader := NewGuards(open(t, dir)), NewGuards(open(t, dir))
+		for _, tool := range []string{"old", "new"} {
+			time.Sleep(GuardFor + time.Second)
+			for n := range burst {
+				key := CallKey{Tool: tool, Hash: strconv.Itoa(n)}
+				if writer.Arm(key); n%50 != 49 {
+					continue
+				}
+				writer.Flush()
+				time.Sleep(time.Millisecond)
+				if _, guarded := reader.Find(key); !guarded {
+					t.Fatalf("a running process misses %v", key)
+				}
+			}
+		}
+		fresh := NewGuards(open(t, dir))
+		for n := range burst {
+			key := CallKey{Tool: "new", Hash: strconv.Itoa(n)}
+			for _, guards := range []*Guards{reader, fresh} {
+				if _, guarded := guards.Find(key); !guarded {
+					t.Fatalf("%v is not guarded", key)
+				}
+			}
+		}
+		if content, _ := everything(t, dir); strings.Contains(string(content), `"old"`) {
+			t.Error("guards that have ended are still on disk")
 		}
 	})
 }

@@ -2,7 +2,7 @@
 //
 // Every process appends its calls to a segment of its own and holds an OS lock on it, so the hot path
 // is one write, and a reader can tell a write in flight from one whose process was killed. What must
-// outlast ordinary traffic, unknown outcomes and incidents on the link, is rare and goes to two files
+// outlast ordinary traffic, unknown outcomes and incidents on the link, is rare and goes to files
 // that all processes share. No failure here reaches the caller: the relay matters more than its record.
 package journal
 
@@ -25,6 +25,8 @@ const (
 	// flushDelay is how long the record of a read may wait for company. Losing it costs nothing.
 	flushDelay = time.Second
 	flushSize  = 16 << 10
+	// aliveEvery dates a kill, from which the guard of a long write counts.
+	aliveEvery = 30 * time.Second
 )
 
 // A Journal writes the records of one process for one server. Its methods may be called
@@ -39,6 +41,7 @@ type Journal struct {
 	buffer   bytes.Buffer
 	encoder  zerolog.Logger // into buffer
 	timer    *time.Timer    // non-nil while a flush is due
+	alive    *time.Timer    // non-nil while writes may be in flight
 	writer   writer         // used only within dir.Do
 	started  bool           // a segment has been asked for
 	room     int            // what the segment takes before the next is due
@@ -92,7 +95,22 @@ func (j *Journal) Sending(c *Call) {
 	c.noted.sent = time.Now()
 	j.inFlight[c.Serial] = c
 	c.noted.encode(begin(&j.encoder, eventSending, c.noted.sent)).Send()
+	if j.alive == nil {
+		j.alive = time.AfterFunc(aliveEvery, j.showAlive)
+	}
 	j.flushTogether()
+}
+
+func (j *Journal) showAlive() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.inFlight) == 0 || j.closed {
+		j.alive = nil
+		return
+	}
+	begin(&j.encoder, eventAlive, time.Now()).Send()
+	j.flush()
+	j.alive.Reset(aliveEvery)
 }
 
 // flushTogether first lets calls that are ready as well add their records to the same system call.
@@ -156,8 +174,10 @@ func (j *Journal) Close() {
 	defer j.mu.Unlock()
 	j.flush()
 	j.closed = true
-	if j.timer != nil {
-		j.timer.Stop()
+	for _, timer := range []*time.Timer{j.timer, j.alive} {
+		if timer != nil {
+			timer.Stop()
+		}
 	}
 	complete := len(j.inFlight) == 0
 	_ = j.dir.Do(func() error { // otherwise the segment looks as a kill leaves it

@@ -181,7 +181,7 @@ func TestKilledProcess(t *testing.T) {
 	traffic(next, 8)
 	next.Close()
 	wantWrites(t, dir, "slow(killed)", "")
-	if content, _ := everything(t, dir); strings.Count(content, `"slow"`) != 1 {
+	if content, _ := everything(t, dir); strings.Count(content, `"slow"`) != 2 { // an unknown outcome and a guard
 		t.Error("the killed process's segments were not swept")
 	}
 }

@@ -20,6 +20,7 @@ const (
 	eventSending  = "sending"
 	eventUnsent   = "unsent"
 	eventFinished = "finished"
+	eventAlive    = "alive" // while a write runs long
 	eventEnd      = "end"
 	eventUnknown  = "unknown"
 	eventKilled   = "killed"
@@ -84,17 +85,18 @@ type record struct {
 	Event   string    `json:"event"`
 	Server  string    `json:"server,omitempty"`
 
-	Serial     int64  `json:"serial"`
-	Revision   string `json:"revision,omitempty"`
-	Method     string `json:"method,omitempty"`
-	Tool       string `json:"tool,omitempty"`
-	Key        string `json:"key,omitempty"`
-	Hash       string `json:"hash,omitempty"`
-	HostID     string `json:"host_id,omitempty"`
-	UpstreamID int64  `json:"upstream_id,omitempty"`
-	Attempts   int    `json:"attempts,omitempty"`
-	Task       string `json:"task,omitempty"`
-	Session    string `json:"session,omitempty"`
+	Serial     int64     `json:"serial"`
+	Revision   string    `json:"revision,omitempty"`
+	Method     string    `json:"method,omitempty"`
+	Tool       string    `json:"tool,omitempty"`
+	Key        string    `json:"key,omitempty"`
+	Hash       string    `json:"hash,omitempty"`
+	HostID     string    `json:"host_id,omitempty"`
+	UpstreamID int64     `json:"upstream_id,omitempty"`
+	Attempts   int       `json:"attempts,omitempty"`
+	Task       string    `json:"task,omitempty"`
+	Session    string    `json:"session,omitempty"`
+	Alive      time.Time `json:"alive,omitzero"` // a killed process's last record
 
 	Outcome Outcome `json:"outcome,omitempty"`
 	PID     int     `json:"pid,omitempty"`

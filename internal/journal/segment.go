@@ -118,7 +118,8 @@ func stateOf(path string) (segmentState, error) {
 type summary struct {
 	origin string
 	open   []record // writes that were sent and not finished
-	newer  bool     // a later release wrote it
+	alive  time.Time
+	newer  bool // a later release wrote it
 }
 
 func summarize(path string) (summary, error) {
@@ -126,7 +127,7 @@ func summarize(path string) (summary, error) {
 	var s summary
 	open := map[int64]record{}
 	for r := range records(content) {
-		s.newer = s.newer || r.Version > version
+		s.newer, s.alive = s.newer || r.Version > version, later(s.alive, r.Time)
 		switch r.Event {
 		case eventStart:
 			s.origin = r.Server
@@ -146,7 +147,7 @@ func summarize(path string) (summary, error) {
 // killed returns the open writes as the unknown outcomes that they are once the writer is gone.
 func (s summary) killed() []record {
 	for i := range s.open {
-		s.open[i].Event = eventKilled
+		s.open[i].Event, s.open[i].Alive = eventKilled, s.alive
 	}
 	return s.open
 }

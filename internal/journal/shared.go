@@ -37,6 +37,10 @@ func (j *Journal) share(name, event string, at time.Time, fields func(*zerolog.E
 
 // appendShared adds lines to a shared file and drops its older half when it is full.
 func appendShared(dir state.Dir, name string, lines []byte) error {
+	return appendAndTrim(dir, name, lines, trim)
+}
+
+func appendAndTrim(dir state.Dir, name string, lines []byte, trim func(path string, size int64) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
 	unlock, lockErr := dir.Lock(ctx, name)
@@ -48,11 +52,11 @@ func appendShared(dir state.Dir, name string, lines []byte) error {
 	if err != nil || lockErr != nil || size <= sharedLimit {
 		return err
 	}
-	return trim(dir.Path(name))
+	return trim(dir.Path(name), size)
 }
 
 // trim replaces the older records of a file with their count.
-func trim(path string) error {
+func trim(path string, _ int64) error {
 	content, err := tail(path)
 	if err != nil {
 		return err

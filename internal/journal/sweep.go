@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
@@ -39,18 +40,20 @@ func sweep(dir state.Dir) error {
 	return err
 }
 
-// settle moves the open writes of an abandoned segment to the file of unknown outcomes.
+// settle moves the open writes of an abandoned segment to the files of guards and of unknown outcomes.
 func settle(dir state.Dir, path string) (segmentState, error) {
 	s, err := summarize(path)
 	if err != nil || s.newer {
 		return abandoned, err
 	}
-	var lines bytes.Buffer
+	var guards, unknown bytes.Buffer
 	for _, r := range s.killed() {
-		err = errors.Join(err, json.NewEncoder(&lines).Encode(r))
+		err = errors.Join(err, json.NewEncoder(&guards).Encode(r))
+		r.Alive = time.Time{}
+		err = errors.Join(err, json.NewEncoder(&unknown).Encode(r))
 	}
-	if err == nil && lines.Len() > 0 {
-		err = appendShared(dir, unknownFile, lines.Bytes())
+	if err == nil && guards.Len() > 0 {
+		err = errors.Join(appendGuards(dir, guards.Bytes()), appendShared(dir, unknownFile, unknown.Bytes()))
 	}
 	if err != nil || ignoreMissing(os.Remove(path+lockSuffix)) != nil {
 		return abandoned, err

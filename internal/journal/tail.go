@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// readLimit is many times what the journal lets a file grow to. It keeps a damaged one from filling memory.
+// readLimit is more than the journal lets a file grow to. It keeps a damaged one from filling memory.
 const readLimit = 4 << 20
 
 // tail returns the lines that begin in the last readLimit bytes of a file. A missing file has none.

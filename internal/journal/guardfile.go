@@ -1,0 +1,80 @@
+package journal
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcp-tether/mcp-tether/internal/state"
+)
+
+const (
+	// guardLimit holds a guard for every call that can be in flight.
+	guardLimit = 3 << 20
+	// headSize takes in the time of a file's first record, which a compaction changes.
+	headSize = 64
+)
+
+// appendGuards compacts the file each time it has grown by sharedLimit. A burst must not push out a live guard.
+func appendGuards(dir state.Dir, lines []byte) error {
+	return appendAndTrim(dir, guardFile, lines, func(path string, size int64) error {
+		if size/sharedLimit == (size-int64(len(lines)))/sharedLimit {
+			return nil
+		}
+		return compactGuards(path)
+	})
+}
+
+func compactGuards(path string) error {
+	content, err := tail(path)
+	if err != nil {
+		return err
+	}
+	table := newGuardTable()
+	for r := range records(content) {
+		table.apply(r)
+	}
+	table.forgetOld()
+	var kept, head bytes.Buffer
+	for line := range bytes.Lines(content) {
+		for r := range records(line) {
+			if last, live := table.of(r.Event)[r.key()]; r.Version > version || live && !r.since().Before(last.Time) {
+				kept.Write(line)
+			}
+		}
+	}
+	encoder := zerolog.New(&head)
+	begin(&encoder, eventDropped, time.Now()).Send()
+	return state.WriteAtomic(path, append(head.Bytes(), lastLines(kept.Bytes(), guardLimit)...), 0o600)
+}
+
+// A position is how far the guard's file has been read.
+type position struct {
+	offset   int64
+	modified time.Time
+	head     [headSize]byte
+}
+
+// readGuards returns the records that have been added since a position, or all if the file has been replaced.
+func readGuards(path string, from position) ([]record, position, error) {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == from.offset && info.ModTime().Equal(from.modified) {
+		return nil, from, ignoreMissing(err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, from, ignoreMissing(err)
+	}
+	defer func() { _ = file.Close() }()
+	to := position{offset: max(0, info.Size()-readLimit), modified: info.ModTime()}
+	if _, err := file.ReadAt(to.head[:], 0); err == nil && to.head == from.head && from.offset <= info.Size() {
+		to.offset = max(to.offset, from.offset)
+	}
+	content, err := io.ReadAll(io.NewSectionReader(file, to.offset, readLimit))
+	to.offset += int64(bytes.LastIndexByte(content, '\n') + 1) // the last line may still be on its way
+	return slices.Collect(records(content)), to, err
+}
