@@ -61,7 +61,8 @@ func (g *guard) hold(c *call) {
 	if !g.isOff() {
 		c.heldOnce = true
 		g.note(c.key, guardEvents{since: time.Now(), heldAt: g.link.Now()}) // first, for a repeat that finds the record
-		g.records.Hold(c.key)
+		// After a kill, a hold that the host never saw must not let the next repeat through.
+		c.afterAnswer = g.records.HoldHere(c.key)
 	}
 }
 

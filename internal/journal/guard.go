@@ -31,7 +31,7 @@ type Guarded struct {
 type Task struct{ ID, Session string }
 
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
-// The methods may be called concurrently. Arm, Hold and Release do not wait for the disk: Flush does.
+// The methods may be called concurrently. Arm and Release do not wait for the disk: Flush does.
 type Guards struct {
 	journal *Journal
 
@@ -56,15 +56,17 @@ func NewGuards(j *Journal) *Guards {
 // Arm guards a call from now on.
 func (g *Guards) Arm(key CallKey) { g.queue(g.note(key, eventGuarded, Task{})) }
 
-// Hold records that a repeat has been held.
-func (g *Guards) Hold(key CallKey) { g.queue(g.note(key, eventHeld, Task{})) }
+// HoldHere records in this process that a repeat has been held. The others learn of it when everywhere is called.
+func (g *Guards) HoldHere(key CallKey) (everywhere func()) { return g.noteHere(key, eventHeld) }
 
 // Release ends a call's guard.
 func (g *Guards) Release(key CallKey) { g.queue(g.note(key, eventReleased, Task{})) }
 
 // ReleaseHere ends a call's guard in this process. For the others it lasts until everywhere is called.
-func (g *Guards) ReleaseHere(key CallKey) (everywhere func()) {
-	r := g.note(key, eventReleased, Task{})
+func (g *Guards) ReleaseHere(key CallKey) (everywhere func()) { return g.noteHere(key, eventReleased) }
+
+func (g *Guards) noteHere(key CallKey, event string) (everywhere func()) {
+	r := g.note(key, event, Task{})
 	return func() {
 		g.queue(r)
 		g.Flush()

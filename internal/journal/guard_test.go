@@ -149,3 +149,21 @@ func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
 		}
 	})
 }
+
+func TestOtherCopiesLearnOfAHoldOnlyOnceItIsAnswered(t *testing.T) {
+	dir, key := state.Dir(t.TempDir()), KeyOf(call(1, "pay"))
+	held := func(guards *Guards) bool {
+		guarded, _ := guards.Find(key)
+		return guarded.Held
+	}
+	guards := NewGuards(open(t, dir))
+	guards.Arm(key)
+	answered := guards.HoldHere(key)
+	guards.Flush()
+	if here, elsewhere := held(guards), held(NewGuards(open(t, dir))); !here || elsewhere {
+		t.Errorf("before the answer, held is %t here and %t elsewhere", here, elsewhere)
+	}
+	if answered(); !held(NewGuards(open(t, dir))) {
+		t.Error("after the answer, another copy knows of no hold")
+	}
+}
