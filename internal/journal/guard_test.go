@@ -144,7 +144,7 @@ func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
 				}
 			}
 		}
-		if content, _ := everything(t, dir); strings.Contains(string(content), `"old"`) {
+		if content, _ := everything(t, dir); strings.Contains(content, `"old"`) {
 			t.Error("guards that have ended are still on disk")
 		}
 	})
