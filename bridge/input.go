@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/mcp-tether/mcp-tether/internal/buffer"
@@ -19,6 +20,7 @@ func (b *bridge) read(in io.Reader) error {
 	defer line.Reset()
 	refused := false // the line is too large, and has been answered
 	for {
+		runtime.Gosched() // the calls that have been read leave first
 		b.out.awaitRoom()
 		chunk, err := chunks.Next()
 		b.lastRead = b.link.Now() // the first of its lines may be answered before the last is parsed

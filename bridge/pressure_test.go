@@ -54,7 +54,6 @@ func (f *flood) Read(p []byte) (int, error) {
 	if f.left--; f.left < 0 {
 		return 0, io.EOF
 	}
-	runtime.Gosched() // as a pipe would: only answers that are ready hold the reader back
 	f.mostUnanswered = max(f.mostUnanswered, f.unanswered.Add(1))
 	return copy(p, mcptest.Question(strconv.Itoa(f.left), "ping", "{}")+"\n"), nil
 }

@@ -14,6 +14,7 @@ import (
 const (
 	// crossingTime is how long after an answer a host's time-out may still come.
 	crossingTime = 2 * time.Second
+	sweepEvery   = crossingTime / 4
 	// Hosts hardly time out a call this quick, so only the last few answers to such are kept, and only small ones.
 	// Any other write of the crossing time gets the guard.
 	quickCall, maxQuickAnswers, smallAnswer = time.Second, 128, 16 << 10
@@ -22,8 +23,9 @@ const (
 // recentAnswers are the answers that a time-out may have crossed.
 type recentAnswers struct {
 	mu          sync.Mutex
-	quick, rest []recentAnswer // the oldest first
-	restBytes   int
+	quick, slow []recentAnswer // the oldest first
+	slowBytes   int
+	writes      []recentWrite // that have left quick
 	sweepIsDue  bool
 }
 
@@ -35,6 +37,14 @@ type recentAnswer struct {
 	raw  []byte // nil if it was not worth keeping
 }
 
+// A recentWrite is small, since a busy host makes tens of thousands in the crossing time.
+type recentWrite struct {
+	id  string
+	key journal.CallKey
+	at  int64
+}
+
+func (w recentWrite) isOld() bool  { return time.Since(time.Unix(0, w.at)) > crossingTime }
 func (a recentAnswer) isOld() bool { return time.Since(a.at) > crossingTime }
 
 func (a recentAnswer) answer() *jsonrpc.Message {
@@ -55,33 +65,33 @@ func (r *recentAnswers) add(c *call, sent *attempt, raw []byte) {
 		}
 		if len(r.quick) == maxQuickAnswers {
 			if oldest := r.quick[0]; oldest.sent != nil && oldest.sent.kind == classify.Write {
-				oldest.raw = nil
-				r.rest = append(r.rest, oldest)
+				r.writes = append(r.writes, recentWrite{oldest.id, oldest.key, oldest.at.UnixNano()})
 			}
 			r.quick[0], r.quick = recentAnswer{}, r.quick[1:]
 		}
 		r.quick = append(r.quick, recent)
 	} else {
-		if r.restBytes+size <= maxKeptBytes {
-			recent.raw, r.restBytes = bytes.Clone(raw), r.restBytes+size
+		if r.slowBytes+size <= maxKeptBytes {
+			recent.raw, r.slowBytes = bytes.Clone(raw), r.slowBytes+size
 		}
-		r.rest = append(r.rest, recent)
+		r.slow = append(r.slow, recent)
 	}
 	if !r.sweepIsDue {
 		r.sweepIsDue = true
-		time.AfterFunc(crossingTime, r.sweep)
+		time.AfterFunc(sweepEvery, r.sweep)
 	}
 }
 
 func (r *recentAnswers) sweep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.quick, r.rest, r.restBytes = slices.DeleteFunc(r.quick, recentAnswer.isOld), slices.DeleteFunc(r.rest, recentAnswer.isOld), 0
-	for _, a := range r.rest {
-		r.restBytes += len(a.raw)
+	r.writes = slices.DeleteFunc(r.writes, recentWrite.isOld)
+	r.quick, r.slow, r.slowBytes = slices.DeleteFunc(r.quick, recentAnswer.isOld), slices.DeleteFunc(r.slow, recentAnswer.isOld), 0
+	for _, a := range r.slow {
+		r.slowBytes += len(a.raw)
 	}
-	if r.sweepIsDue = len(r.quick)+len(r.rest) > 0; r.sweepIsDue {
-		time.AfterFunc(crossingTime, r.sweep)
+	if r.sweepIsDue = len(r.quick)+len(r.slow)+len(r.writes) > 0; r.sweepIsDue {
+		time.AfterFunc(sweepEvery, r.sweep)
 	}
 }
 
@@ -89,12 +99,18 @@ func (r *recentAnswers) sweep() {
 func (r *recentAnswers) take(id string) (taken recentAnswer, found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, answers := range [][]recentAnswer{r.quick, r.rest} {
+	for _, answers := range [][]recentAnswer{r.quick, r.slow} {
 		for i, a := range slices.Backward(answers) {
 			if a.id == id && !a.isOld() {
 				answers[i] = recentAnswer{}
 				return a, true
 			}
+		}
+	}
+	for i, w := range slices.Backward(r.writes) {
+		if w.id == id && !w.isOld() {
+			r.writes[i] = recentWrite{}
+			return recentAnswer{key: w.key, sent: &attempt{kind: classify.Write}}, true
 		}
 	}
 	return taken, false

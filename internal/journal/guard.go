@@ -164,7 +164,7 @@ func (j *Journal) readNews(from position, scan bool) (news []record, to position
 	if scan { // first: a write moves from its segment to the guard's file
 		news = j.killedWrites()
 	}
-	added, to, err := readGuards(j.dir.Path(guardFile), from)
+	added, to, err := readGuards(j.guardPath, from)
 	j.report(err)
 	return append(news, added...), to
 }

@@ -32,10 +32,11 @@ const (
 // A Journal writes the records of one process for one server. Its methods may be called
 // concurrently, and on nil.
 type Journal struct {
-	dir    state.Dir
-	origin string
-	log    zerolog.Logger
-	warned atomic.Bool
+	dir       state.Dir
+	guardPath string // which every write looks at
+	origin    string
+	log       zerolog.Logger
+	warned    atomic.Bool
 
 	mu       sync.Mutex // guards the rest, and the unexported fields of every Call
 	buffer   bytes.Buffer
@@ -52,7 +53,7 @@ type Journal struct {
 // Open returns the journal in a server's folder. It does no I/O until the first record.
 func Open(dir state.Dir, origin string, log zerolog.Logger) *Journal {
 	j := &Journal{dir: folder(dir), origin: origin, log: log, inFlight: map[int64]*Call{}}
-	j.encoder = zerolog.New(&j.buffer)
+	j.encoder, j.guardPath = zerolog.New(&j.buffer), j.dir.Path(guardFile)
 	j.writer.dir, j.writer.report = j.dir, j.report
 	return j
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,8 +24,8 @@ type watch struct {
 	warning sync.Once
 }
 
-// watches maps each optional Dir to its *watch. It is global because a disk hangs for the whole process.
-var watches sync.Map
+// watches are global because a disk hangs for the whole process.
+var watches sync.Map // of *watch, by Dir
 
 // MakeOptional limits every later wait for the folder, and for those in it, to a second. While an
 // operation is overdue, others fail at once. The bridge wants that; a command whose job is the files does not.
@@ -35,16 +36,12 @@ func (d Dir) MakeOptional(log zerolog.Logger) {
 }
 
 func (d Dir) watch() *watch {
-	for {
-		if w, found := watches.Load(d); found {
+	for end := len(d); end > 0; end = strings.LastIndexByte(string(d[:end]), filepath.Separator) {
+		if w, found := watches.Load(d[:end]); found {
 			return w.(*watch)
 		}
-		parent := Dir(filepath.Dir(string(d)))
-		if parent == d {
-			return nil
-		}
-		d = parent
 	}
+	return nil
 }
 
 // Do runs an operation on the folder's files, as all methods of Dir do.
