@@ -190,7 +190,7 @@ func NewNotification(method string, params Value) *Message {
 
 // NewResult returns a successful response.
 func NewResult(result Value) *Message {
-	return mustParse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":0,"result":%s}`, []byte(result)))
+	return mustParse(joined(`{"jsonrpc":"2.0","id":0,"result":`, []Value{result}, "}"))
 }
 
 // NewError returns a failed response, with a null id. Data may be nil.
