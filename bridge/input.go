@@ -108,7 +108,7 @@ func (b *bridge) tooLarge() string {
 // refuseLarge fails the one call that a line over the limit belongs to. Until the line has ended,
 // it does so only if the id is known.
 func (b *bridge) refuseLarge(ends []byte, complete bool) (done bool) {
-	id, isResponse := jsonrpc.Salvage(ends)
+	id, isResponse := jsonrpc.Salvage(ends, complete)
 	if id == nil && !complete {
 		return false
 	}

@@ -185,3 +185,35 @@ func TestHostsAnswerOverTheLimitBecomesAnErrorForTheServer(t *testing.T) {
 		w.Mentions(w.Server.Last("response").Text(), "too large")
 	})
 }
+
+// A message may pass the limit just where an inner object with an id has ended.
+func TestIDInsideAMessageOverTheLimitFailsNoOtherCall(t *testing.T) {
+	padding := strings.Repeat("x", sizeLimit-100)
+	record := func(id string) string { return `{"text":"` + strings.Repeat("y", 200) + `","id":` + id + `}` }
+	mcptest.Run(t, mcptest.OverSSE, func(w *world) {
+		w.Config.MaxMessageSize = sizeLimit
+		h := w.Connect()
+		w.Server.Always("write", mcptest.Slow(time.Second))
+
+		other, large := h.Begin("write"), h.Expect(`"big"`)
+		for _, part := range []string{`{"method":"tools/call","params":{"a":"` + padding + `","b":`, record(other.ID)} {
+			_, err := io.WriteString(h.Stdin, part)
+			rig.Check(w, err)
+		}
+		h.Write(`},"jsonrpc":"2.0","id":"big"}`)
+		w.OK(other.Wait())
+		w.Mentions(large.Wait().Text(), "too large")
+
+		other = h.Begin("write")
+		w.Settle()
+		stream := w.Server.Last("GET")
+		w.Server.Next("read", mcptest.Running(func(r *request) {
+			for _, part := range []string{`data: {"result":{"a":"` + padding + `","b":`, record(string(w.Server.Last("write").ID)), `},"jsonrpc":"2.0","id":` + string(r.ID) + "}\n\n"} {
+				stream.Stream(part)
+				r.Sleep(time.Millisecond)
+			}
+		}))
+		w.Fails(h.Tool("read"), "too large")
+		w.OK(other.Wait())
+	})
+}

@@ -82,6 +82,7 @@ func TestNotificationThatHangsDoesNotBlockTheRestForEver(t *testing.T) {
 func TestAnswerThatCannotBeParsedEndsItsCall(t *testing.T) {
 	mcptest.Cases(t, map[string]string{
 		"not JSON": `{"jsonrpc":"2.0","id":$ID,"result":{"n":NaN}}`, "not JSON-RPC": `{"id":$ID,"result":{}}`,
+		"no result": `{"jsonrpc":"2.0","id":$ID}`, "every field": `{"jsonrpc":"2.0","id":$ID,"method":null,"params":null,"result":{},"error":null}`,
 	}, func(w *world, answer string) {
 		h := w.Connect()
 		w.Server.Next("write", mcptest.Running(func(r *request) {

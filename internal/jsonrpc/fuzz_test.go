@@ -24,7 +24,7 @@ func FuzzParse(f *testing.F) {
 		if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > 9000 {
 			t.Skip("encoding/json has a depth limit")
 		}
-		Salvage(data)
+		Salvage(data, true)
 		m, err := Parse(data)
 		if valid := json.Valid(data); valid == errors.Is(err, ErrSyntax) {
 			t.Fatalf("encoding/json says valid=%t, Parse says %v", valid, err)

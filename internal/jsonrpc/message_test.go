@@ -100,11 +100,20 @@ func TestSalvage(t *testing.T) {
 		`{"method":"a","params":{"id":1,"x":"aa"},"jsonrpc":"2.0","id":"k"}`: `"k" false`,
 		`{"result":{"x":"aa[{","id":1},"id":8,"jsonrpc":"2.0"}` + "\r":       "8 true",
 		`{"method":"a","params":{"x":"aa","id":1}}`:                          " false",
-		`aaaa`: " false",
+		`{"type":"heartbeat","id":1}`:                                        "1 false",
+		`{"jsonrpc":"2.0"}`:                                                  " false",
+		`aaaa`:                                                               " false",
 	} {
-		if id, isResponse := Salvage([]byte(ends)); fmt.Sprint(string(id), " ", isResponse) != want {
+		if id, isResponse := Salvage([]byte(ends), true); fmt.Sprint(string(id), " ", isResponse) != want {
 			t.Errorf("%s: %s %t, want %s", ends, id, isResponse, want)
 		}
+	}
+}
+
+func TestSalvageOfManyIDsTakesLittleWork(t *testing.T) {
+	cut := []byte(`{"result":[` + strings.Repeat(`{"id":1},`, 5000))
+	if copies := testing.AllocsPerRun(1, func() { Salvage(cut, true) }); copies > 1000 {
+		t.Errorf("%v copies", copies)
 	}
 }
 

@@ -45,7 +45,7 @@ func (r *response) takeEvent(event sse.Event) (err error) {
 		if invalid == nil {
 			r.take(m)
 		} else if len(event.Data) > 0 {
-			err = r.fail(event.Data, errUnparsable)
+			err = r.fail(event.Data, true, errUnparsable)
 		}
 	})
 	if err == nil && r.RPCError && !r.Answered && r.ID != 0 { // an error without an id is all that will come
@@ -71,7 +71,7 @@ func (r *response) takeEndpoint(address string) error {
 
 // skipLarge lets an event over the limit fail alone: now if its id came first, else at its end.
 func (r *response) skipLarge() error {
-	if err := r.fail(r.scratch.message.Bytes(), sse.ErrTooLarge); err != nil {
+	if err := r.fail(r.scratch.message.Bytes(), false, sse.ErrTooLarge); err != nil {
 		return err
 	}
 	defer r.abortAfter(skipTimeout, sse.ErrTooLarge).Stop()
@@ -79,12 +79,12 @@ func (r *response) skipLarge() error {
 	if err != nil {
 		return err
 	}
-	return r.fail(event.Data, sse.ErrTooLarge)
+	return r.fail(event.Data, true, sse.ErrTooLarge)
 }
 
 // fail ends the call that an unusable message belongs to. It returns why if that is this exchange's own.
-func (r *response) fail(message []byte, why error) error {
-	id, isResponse := jsonrpc.Salvage(message)
+func (r *response) fail(message []byte, ended bool, why error) error {
+	id, isResponse := jsonrpc.Salvage(message, ended)
 	switch {
 	case r.ID == 0 && r.request.Mailbox != nil:
 		if isResponse {
