@@ -89,9 +89,10 @@ type Catalog struct {
 // Defer puts off the reading of a list until the host has it, or until something depends on it.
 // The caller must call finish while the list is valid.
 func (c *Catalog) Defer(read func()) (finish func()) {
-	c.catchUp()
 	once := sync.OnceFunc(read)
-	c.deferred.Store(&once)
+	for !c.deferred.CompareAndSwap(nil, &once) {
+		c.catchUp()
+	}
 	return func() {
 		once()
 		c.deferred.CompareAndSwap(&once, nil)
@@ -101,6 +102,7 @@ func (c *Catalog) Defer(read func()) (finish func()) {
 func (c *Catalog) catchUp() {
 	if read := c.deferred.Load(); read != nil {
 		(*read)()
+		c.deferred.CompareAndSwap(read, nil)
 	}
 }
 

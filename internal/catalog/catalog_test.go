@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
@@ -58,6 +61,32 @@ func TestDiffersIgnoresOrderAndPages(t *testing.T) {
 	}
 	if c.Differs(Tools, values("2", "1")) || !c.Differs(Tools, values("1", "2", "3")) || !c.Differs(Tools, values("1", "3")) {
 		t.Error("the whole list is misjudged")
+	}
+}
+
+func TestPageThatIsFetchedTwiceLosesNoEarlierPage(t *testing.T) {
+	var c Catalog
+	second := Page{Cursor: jsonrpc.Quote("2"), Next: jsonrpc.Quote("3"), Items: values("2")}
+	for _, page := range []Page{{Next: second.Cursor, Items: values("1")}, second, second} {
+		c.Receive(Tools, page)
+	}
+	items, whole := c.Receive(Tools, Page{Cursor: second.Next, Items: values("3")})
+	if got := fmt.Sprintf("%s", items); !whole || got != "[1 2 3]" {
+		t.Errorf("the whole list is %s", got)
+	}
+}
+
+func TestLookUpWaitsForEveryDeferredList(t *testing.T) {
+	var c Catalog
+	c.Defer(func() { time.Sleep(20 * time.Millisecond) }) // the next two meet behind it
+	var read atomic.Int64
+	var lists sync.WaitGroup
+	for range 2 {
+		lists.Go(func() { c.Defer(func() { read.Add(1) }) })
+	}
+	lists.Wait()
+	if c.Tool("t"); read.Load() != 2 {
+		t.Errorf("%d of 2 lists have been read", read.Load())
 	}
 }
 

@@ -41,7 +41,9 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 	r := &c.received[slices.Index(Lists[:], list)]
 	if page.Cursor == nil {
 		*r = receipt{held: true, seed: maphash.MakeSeed()}
-	} else if r.next != page.Cursor.Key() || r.size > maxBytes {
+	} else if r.next != page.Cursor.Key() { // fetched twice, or part of another pass
+		return nil, false
+	} else if r.size > maxBytes {
 		r.gathered = nil
 		return nil, false
 	}
