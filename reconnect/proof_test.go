@@ -246,3 +246,15 @@ func TestUnknownOutcomeOfAHostsTaskIsAnError(t *testing.T) {
 		w.Fails(h.Call("tools/call", `{"name":"write","task":{"ttl":1000}}`), "outcome unknown")
 	})
 }
+
+func TestA407NeedsProofLikeAnyRefusal(t *testing.T) {
+	mcptest.Each(t, mcptest.EachTransport, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(mcptest.Status(407, "")))
+		w.Equal("said not to have run", w.Fails(h.Tool("write"), "407").IsNotRun(), false)
+		w.Ran("write", 1)
+
+		w.Server.Always("*", mcptest.Status(407, ""))
+		w.NotRun(w.Fails(h.Tool("write", `"n":2`), "407", "proxy"))
+	})
+}

@@ -106,7 +106,7 @@ func (c *Client) roundTrip(r *response) {
 		x.Status = max(x.Status, http.StatusUnauthorized) // a gateway's redirect to its sign-in page
 		x.Challenge, x.OwnChallenge = challenge.Present, challenge.Problem == "insufficient_scope" || describes(challenge.ResourceMetadata, x.URL)
 	case x.Status == http.StatusProxyAuthRequired && x.URL.Scheme == "http": // inside TLS no proxy can speak
-		x.Sent, x.Err = false, c.proxyRefusal(outgoing, x.Status)
+		x.Err = c.proxyRefusal(outgoing, x.Status)
 	case x.Status == http.StatusTemporaryRedirect, x.Status == http.StatusPermanentRedirect:
 		target := x.Location()
 		if x.Redirected = target != nil && SameOrigin(target, x.URL); x.Redirected {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
 )
@@ -159,4 +161,35 @@ func TestAProblemHoldsNoSecret(t *testing.T) {
 	if !strings.Contains(got, "HTTP 502 Bad Gateway (\"\uFFFD[2Jno route to /[redacted]/mcp?key=[redacted] with [redacted] long") || len(got) > 300 {
 		t.Error(got)
 	}
+}
+
+func TestAnAnswerThatAMailboxHasTakenIsNotReadAgain(t *testing.T) {
+	client, _ := serve(t, "/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":%q}`, strings.Repeat("x", 600<<10))
+	})
+	var mailbox Mailbox
+	slot := mailbox.Expect(1)
+	defer mailbox.Forget(1, slot)
+	x := client.Do(t.Context(), &Request{Method: http.MethodGet, Route: client.route, Mailbox: &mailbox})
+	if x.Close(); len(slot) != 1 || x.Text != "" { // its receiver may have unmapped it by then
+		t.Errorf("%d letters, and the text %.40q", len(slot), x.Text)
+	}
+}
+
+func TestCookiesThatHaveEndedPushOutNoOther(t *testing.T) {
+	server := &url.URL{Scheme: "http", Host: "mcp.test"}
+	synctest.Test(t, func(t *testing.T) {
+		for _, ending := range []http.Cookie{{MaxAge: 1}, {Expires: time.Unix(0, 0)}} {
+			var jar cookieJar
+			jar.setCookies(server, []*http.Cookie{{Name: "replica", Value: "b"}})
+			for n := range maxCookieBytes {
+				ending.Name = fmt.Sprint("nonce", n)
+				jar.setCookies(server, []*http.Cookie{&ending})
+				time.Sleep(2 * time.Second)
+			}
+			if left := fmt.Sprint(jar.jar.Load().Cookies(server)); left != "[replica=b]" {
+				t.Errorf("after many of %s: %s", &ending, left)
+			}
+		}
+	})
 }

@@ -153,15 +153,15 @@ func (r *response) readWhole() (err error) {
 			err = sse.ErrTooLarge
 		}
 	}
-	body := trimStart(message.Bytes())
 	if !message.Overflowed() {
-		jsonrpc.Split(body, func(m *jsonrpc.Message, invalid error) {
+		jsonrpc.Split(trimStart(message.Bytes()), func(m *jsonrpc.Message, invalid error) {
 			if invalid == nil {
 				r.take(m)
 			}
 		})
 	}
 	if !r.Answered && !r.RPCError {
+		body := trimStart(message.Bytes()) // empty if a mailbox has taken it
 		r.Text = string(bytes.TrimSpace(body[:min(len(body), textLimit)]))
 	}
 	return err

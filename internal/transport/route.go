@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"math"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // maxCookieBytes keeps the Cookie header well under the 8 KiB at which nginx refuses it.
@@ -31,6 +33,7 @@ type storedCookie struct {
 	name, domain, path string
 	from               *url.URL
 	size               int
+	expires            time.Time // zero for never
 }
 
 // NewRoute returns the route that a bridge starts with.
@@ -73,10 +76,13 @@ func (r *cookieJar) setCookies(from *url.URL, cookies []*http.Cookie) {
 		r.cookies = slices.DeleteFunc(r.cookies, func(old storedCookie) bool {
 			return old.name == c.Name && old.domain == c.Domain && old.path == c.Path && (c.Path != "" || old.from.Path == from.Path)
 		})
-		if c.MaxAge >= 0 {
-			r.cookies = append(r.cookies, storedCookie{c.Name, c.Domain, c.Path, from, len(c.Name) + len(c.Value) + len("=; ")})
+		stored := storedCookie{c.Name, c.Domain, c.Path, from, len(c.Name) + len(c.Value) + len("=; "), c.Expires}
+		if c.MaxAge != 0 {
+			stored.expires = time.Now().Add(time.Duration(min(c.MaxAge, math.MaxInt32)) * time.Second)
 		}
+		r.cookies = append(r.cookies, stored)
 	}
+	r.cookies = slices.DeleteFunc(r.cookies, func(c storedCookie) bool { return !c.expires.IsZero() && time.Until(c.expires) <= 0 })
 	size := 0
 	for _, c := range r.cookies {
 		size += c.size
