@@ -124,7 +124,7 @@ func (s *State) connected(class Class) Action {
 		s.class = class
 	}
 	switch {
-	case s.isSpent():
+	case s.IsSpent():
 		return s.end()
 	case s.class.Hinted && s.unchecked && (!s.resumable || s.class.Kind == Write):
 		return ListTools // a deploy can turn a read into a write
@@ -145,19 +145,19 @@ func (s *State) listed(e Event) Action {
 	default:
 		return s.end()
 	}
-	if s.isSpent() {
+	if s.IsSpent() {
 		return s.end()
 	}
 	return Connect
 }
 
-// isSpent is the rule that all else serves: a write that may have run is never sent again.
-func (s *State) isSpent() bool {
+// IsSpent is the rule that all else serves: a write that may have run is never sent again.
+func (s State) IsSpent() bool {
 	return s.mayHaveRun && s.class == Class{Kind: Write} && !s.resumable
 }
 
 func (s *State) retry() Action {
-	if s.isSpent() || s.replays > maxReplays {
+	if s.IsSpent() || s.replays > maxReplays {
 		return s.end()
 	}
 	s.sign = Sign{}
@@ -166,7 +166,7 @@ func (s *State) retry() Action {
 
 // fixCause runs even for a write that ends here: the next call should work.
 func (s *State) fixCause() Action {
-	if s.sign.Cause == Credentials && (s.sign.Unproved != Deliver || !s.isSpent()) {
+	if s.sign.Cause == Credentials && (s.sign.Unproved != Deliver || !s.IsSpent()) {
 		return Refresh
 	}
 	return s.retry()

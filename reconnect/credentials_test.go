@@ -88,6 +88,18 @@ func TestOutageOfTheCredentialSourceIsWaitedOut(t *testing.T) {
 	})
 }
 
+func TestWriteThatWillNotBeSentAgainWaitsOutNoOutageOfTheSource(t *testing.T) {
+	mcptest.Each(t, mcptest.Every, func(w *world) {
+		source := w.RequireToken()
+		h := w.Connect()
+		source.Fail(auth.ErrUnavailable)
+		w.Server.Next("write", mcptest.Status(401, ""))
+		answer := h.Tool("write")
+		w.Equal("rejected", answer.IsRejected(), true)
+		w.About("the wait", answer.Took, 0)
+	})
+}
+
 func TestFailedRenewalEndsOneCallOnly(t *testing.T) {
 	mcptest.Each(t, mcptest.Every, func(w *world) {
 		source := w.RequireToken()

@@ -2,7 +2,6 @@ package reconnect_test
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,7 +16,8 @@ var failures = map[string]step{
 	"429": mcptest.Status(429, ""), "431": mcptest.Status(431, ""), "502": mcptest.Status(502, ""), "302": mcptest.Status(302, "", "Location", "/login"),
 	"a page": mcptest.Status(200, "<html>Sign in</html>"), "a 404 page": mcptest.Status(404, "<html></html>"), "a reset": mcptest.Drop,
 	"an error in band": rpcError(200, "$ID", -32000, "who are you?"), "a pause": mcptest.Status(503, "", "Retry-After", "5"),
-	"a loop": func(r *request) { r.Status(307, "", "Location", r.HTTP.URL.String()) },
+	"a loop":         func(r *request) { r.Status(307, "", "Location", r.HTTP.URL.String()) },
+	"no such method": rpcError(200, "$ID", -32601, "Method not found"),
 }
 
 // failWhere makes the requests that carry stale state fail, and checks that reads work again in time.
@@ -72,13 +72,23 @@ func TestSessionThatOnlyFailsIsReplaced(t *testing.T) {
 }
 
 func TestSessionThatAnswersOnlyPingsIsReplaced(t *testing.T) {
-	unpaused := maps.Clone(failures)
-	delete(unpaused, "a pause") // after which a ping that works must let calls through
-	mcptest.Cases(t, unpaused, func(w *world, failure step) {
+	mcptest.Cases(t, failures, func(w *world, failure step) {
 		h := w.Connect()
 		old := w.Server.Last("tools/list").Session
 		failWhere(w, h, failure, func(r *request) bool { return r.Session == old && !r.Is("ping") })
 	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestListThatOnlyAsksForPausesBlocksNoCallForLong(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		pause := mcptest.Status(503, "", "Retry-After", "5")
+		w.Server.Always("tools/list", pause)
+		w.Server.Next("write", pause, pause)
+		w.Unknown(h.Tool("write", `"n":1`))
+		w.Unknown(h.Tool("write", `"n":2`))
+		w.OK(h.Tool("write"))
+	})
 }
 
 func TestPausesAreKeptWhileFreshStateIsTried(t *testing.T) {

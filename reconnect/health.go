@@ -141,7 +141,7 @@ func (l *Link) repairFailed(failure *connectError) {
 	h := &l.health
 	wasDown := h.failure != nil && h.failure.cause != classify.Credentials
 	h.repair, h.failure, h.failures = nil, failure, h.failures+1
-	if h.doubt = byPing; classify.SignOf(failure.Attempt).Fate == classify.Refused {
+	if h.doubt = byPing; classify.SignOf(failure.Attempt).Fate == classify.Refused || failure.RetryAfter() > 0 && h.failures < patienceWithPauses {
 		h.doubt = byList
 	}
 	h.pause(max(h.outage.Next(), min(failure.RetryAfter(), l.config.RetryFor)))

@@ -78,6 +78,9 @@ func (r *relay) do(ctx context.Context, action classify.Action) classify.Event {
 	case classify.CompareHeaders:
 		done = r.headersChanged(ctx)
 	case classify.Refresh:
+		if r.state.IsSpent() { // its answer is decided, so it waits out no outage of the source
+			r.budget.spend()
+		}
 		if done = r.noteProblem(r.refresh(ctx, r.last, &r.budget, &r.tried)); !done {
 			r.suspect(r.sentIn, byList) // it may not be the credentials that are stale
 		}
@@ -157,7 +160,7 @@ func (r *relay) send(ctx context.Context) classify.Sign {
 	r.sentIn, r.handshakes, r.redirect, r.retry = s, r.failedHandshakes(), nil, 0
 	sign := r.note(s.Send(ctx, request), classify.SignOf)
 	if ctx.Err() == nil {
-		r.observe(s, r.last, sign)
+		r.observe(s, r.message, r.last, sign)
 	}
 	if r.last.Redirected && kind == classify.Write {
 		r.redirect = r.last.Location()
@@ -172,7 +175,7 @@ func (r *relay) resume(ctx context.Context) classify.Sign {
 	}
 	sign := r.note(r.sentIn.Send(ctx, request), classify.SignOfResume)
 	if ctx.Err() == nil {
-		r.observe(r.sentIn, r.last, sign)
+		r.observe(r.sentIn, r.message, r.last, sign)
 	}
 	return sign
 }

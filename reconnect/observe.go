@@ -14,9 +14,10 @@ import (
 )
 
 // observe draws what an attempt says about the link as a whole. Most refusals leave that to their control.
-func (l *Link) observe(s session.Session, x *transport.Exchange, sign classify.Sign) {
+func (l *Link) observe(s session.Session, m *jsonrpc.Message, x *transport.Exchange, sign classify.Sign) {
+	unoffered := x.Code == jsonrpc.CodeMethodNotFound && m.Method != jsonrpc.CallTool // hosts ask for lists that many servers lack
 	switch {
-	case sign.Fate == classify.Answered && (!x.RPCError || x.Code == jsonrpc.CodeMethodNotFound):
+	case sign.Fate == classify.Answered && (!x.RPCError || unoffered):
 		l.errorsInARow.Store(0)
 	case sign.Fate == classify.Answered, sign.Cause == classify.Moved, sign.Cause == classify.RateLimit && x.RetryAfter() == 0:
 		l.countError(s)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 	"github.com/mcp-tether/mcp-tether/internal/wait"
@@ -18,6 +17,8 @@ const (
 	probeTimeout = 5 * time.Second
 	// A rate limit is not evaded through a new session until so many repairs have met it, which takes some 6 s.
 	patienceWithLimits = 10
+	// Where a ping escapes Retry-After, it lets calls through only after the repairs in which tryInTurn has tried everything.
+	patienceWithPauses = 4
 )
 
 // diagnose draws what a harmless request shows of the link, and reports whether the link works.
@@ -54,7 +55,7 @@ func (t trial) list(s session.Session, route *transport.Route) (x *transport.Exc
 	defer cancel()
 	x, _ = t.refreshes.around(s, func() *transport.Exchange { return s.Control(ctx, session.Request{Replayable: true, Route: route}) })
 	works, _ := classify.Diagnose(x.Attempt)
-	return x, works && (!x.RPCError || x.Code == jsonrpc.CodeMethodNotFound)
+	return x, works && !x.RPCError
 }
 
 // revive probes a session that is in doubt. While that fails, it does without what a fresh bridge would
