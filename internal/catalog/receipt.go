@@ -39,11 +39,12 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := &c.received[slices.Index(Lists[:], list)]
-	if page.Cursor == nil {
+	switch {
+	case page.Cursor == nil:
 		*r = receipt{held: true, seed: maphash.MakeSeed()}
-	} else if r.next != page.Cursor.Key() { // fetched twice, or part of another pass
+	case r.next != page.Cursor.Key(): // fetched twice, or part of another pass
 		return nil, false
-	} else if r.size > maxBytes {
+	case r.size > maxBytes:
 		r.gathered = nil
 		return nil, false
 	}
