@@ -58,7 +58,7 @@ var (
 	// ErrNoRemedy means that the rejection stands. A Source that knows what to change returns Advice.
 	ErrNoRemedy = errors.New("the server rejected the credentials")
 
-	// ErrUnavailable is wrapped by failures that waiting may mend, such as an outage of the
+	// ErrUnavailable is wrapped by failures that waiting may fix, such as an outage of the
 	// authorization server. The caller backs off and asks again. Every other error is final
 	// for the request at hand.
 	ErrUnavailable = errors.New("credentials are unavailable for now")

@@ -13,8 +13,8 @@ import (
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
-// shortestPatience is what a server gets to answer a poll, however short --retry-for is.
-const shortestPatience = 5 * time.Second
+// shortestPollTimeout is what a server gets to answer a poll, however short --retry-for is.
+const shortestPollTimeout = 5 * time.Second
 
 // ask makes one request about a task. Only tasks/result may stay unanswered for long.
 func (ts *tasks) ask(ctx context.Context, t *task, method string, responses jsonrpc.Value) reconnect.Result {
@@ -24,7 +24,7 @@ func (ts *tasks) ask(ctx context.Context, t *task, method string, responses json
 	}
 	call := &reconnect.Call{In: t.in}
 	if method != jsonrpc.TaskResult {
-		call.Patience = max(ts.link.Dialer.RetryFor/2, shortestPatience)
+		call.MaxSilence = max(ts.link.Dialer.RetryFor/2, shortestPollTimeout)
 	}
 	return ts.link.Relay(ctx, call, jsonrpc.NewRequest(method, params))
 }

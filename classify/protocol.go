@@ -30,7 +30,7 @@ type Handshake struct {
 	OtherTransport             bool // an event stream showed that the server does not speak this one
 	BrokenOff                  bool // the response ended in a failure of the network
 	Paused                     bool // the server asked to be left alone for a while
-	Lasting                    bool // it failed in a way that waiting cannot mend
+	Lasting                    bool // it failed in a way that waiting cannot fix
 }
 
 // A Choice is the next move of a search. With neither Try nor Use, the search has failed.

@@ -32,8 +32,8 @@ type Call struct {
 	Hooks  Hooks
 	// In, if set, is the session to use for as long as it lives.
 	In session.Session
-	// Patience, if set, is how long the server may leave an attempt without a sign of an answer.
-	Patience time.Duration
+	// MaxSilence, if set, is how long the server may leave an attempt without a sign of an answer.
+	MaxSilence time.Duration
 
 	atRisk, lastAttempt atomic.Bool
 }

@@ -44,7 +44,7 @@ func (l *Link) ConnectSoon() {
 			for again := true; again && ctx.Err() == nil; {
 				l.Connect(ctx, ForBackground)
 				l.reconnecting.Store(false)
-				again = !l.isWell() && l.reconnecting.CompareAndSwap(false, true)
+				again = !l.isHealthy() && l.reconnecting.CompareAndSwap(false, true)
 			}
 		})
 	}

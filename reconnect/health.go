@@ -10,11 +10,11 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
-// A doubt says what must be answered before calls go on: a write is not risked on a sick link.
-type doubt int
+// A probe is what must be answered before calls go on: a write is not risked on a link that has just failed.
+type probe int
 
 const (
-	noDoubt doubt = iota
+	noProbe probe = iota
 	byPing        // after a loss
 	byList        // after a refusal, which a ping may escape
 )
@@ -22,7 +22,7 @@ const (
 // health is what is known of the link. It is guarded by the link's mutex.
 type health struct {
 	connected        bool // there has been a session
-	doubt            doubt
+	probe            probe
 	repair           *repair       // under way
 	failure          *connectError // of the last repair, if it failed
 	failures         int           // repairs in a row
@@ -45,11 +45,11 @@ func (h *health) pause(duration time.Duration) {
 	}
 }
 
-func (l *Link) suspect(s session.Session, doubt doubt) {
+func (l *Link) suspect(s session.Session, probe probe) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.session == s {
-		l.health.doubt = max(l.health.doubt, doubt)
+		l.health.probe = max(l.health.probe, probe)
 	}
 }
 
@@ -85,10 +85,10 @@ func (l *Link) failedHandshakes() int {
 	return l.health.failedHandshakes
 }
 
-func (l *Link) isWell() bool {
+func (l *Link) isHealthy() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.closed || l.session != nil && l.health.doubt == noDoubt
+	return l.closed || l.session != nil && l.health.probe == noProbe
 }
 
 // sessionOrRepair starts a repair if one is needed. With one, it returns the last failure too.
@@ -99,7 +99,7 @@ func (l *Link) sessionOrRepair() (session.Session, *repair, *connectError) {
 	switch {
 	case l.closed:
 		return nil, nil, newConnectError(l.client.Failure(ErrClosed), true)
-	case h.repair == nil && l.session != nil && h.doubt == noDoubt:
+	case h.repair == nil && l.session != nil && h.probe == noProbe:
 		return l.session, nil, nil
 	case h.repair == nil:
 		repair, pause := &repair{done: make(chan struct{})}, time.Until(h.notBefore)
@@ -114,7 +114,7 @@ func (l *Link) repair(repair *repair, pause time.Duration) {
 	wait.Sleep(l.ctx, pause)
 	l.mu.Lock()
 	old, hello, h := l.session, l.hello, l.health
-	l.health.doubt = noDoubt
+	l.health.probe = noProbe
 	l.mu.Unlock()
 
 	var fresh session.Session
@@ -141,8 +141,8 @@ func (l *Link) repairFailed(failure *connectError) {
 	h := &l.health
 	wasDown := h.failure != nil && h.failure.cause != classify.Credentials
 	h.repair, h.failure, h.failures = nil, failure, h.failures+1
-	if h.doubt = byPing; classify.SignOf(failure.Attempt).Fate == classify.Refused || failure.RetryAfter() > 0 && h.failures < patienceWithPauses {
-		h.doubt = byList
+	if h.probe = byPing; classify.SignOf(failure.Attempt).Fate == classify.Refused || failure.RetryAfter() > 0 && h.failures < pausedRepairs {
+		h.probe = byList
 	}
 	h.pause(max(h.outage.Next(), min(failure.RetryAfter(), l.config.RetryFor)))
 	l.mu.Unlock()
@@ -163,7 +163,7 @@ func (l *Link) repaired(fresh session.Session, hello *era.Hello) {
 	h.recovered = make(chan struct{})
 	adopted := fresh != nil && l.hello == hello && !l.closed && fresh.Context().Err() == nil
 	if adopted {
-		l.session, h.doubt, h.connected = fresh, noDoubt, true
+		l.session, h.probe, h.connected = fresh, noProbe, true
 	} else if fresh != nil {
 		h.pause(h.churn.Next())
 	}

@@ -143,7 +143,7 @@ func (r *relay) send(ctx context.Context) classify.Sign {
 		return r.note(r.client.Failure(context.Cause(ctx)), classify.SignOf)
 	}
 	tool, _ := r.Catalog.Tool(r.facts.Tool)
-	request := session.Request{Message: r.outgoing, Headers: tool.Headers, Replayable: kind != classify.Write, URL: r.redirect, Patience: r.call.Patience}
+	request := session.Request{Message: r.outgoing, Headers: tool.Headers, Replayable: kind != classify.Write, URL: r.redirect, MaxSilence: r.call.MaxSilence}
 	if r.outgoing.IsRequest() {
 		request.ID = r.Dialer.NextID()
 	}
@@ -169,9 +169,9 @@ func (r *relay) send(ctx context.Context) classify.Sign {
 }
 
 func (r *relay) resume(ctx context.Context) classify.Sign {
-	request := session.Request{Resume: r.last, Replayable: r.state.Kind() != classify.Write, Patience: session.ResumePatience}
+	request := session.Request{Resume: r.last, Replayable: r.state.Kind() != classify.Write, MaxSilence: session.ResumeTimeout}
 	if !request.Replayable {
-		request.Patience = max(r.budget.left(), session.ResumePatience)
+		request.MaxSilence = max(r.budget.left(), session.ResumeTimeout)
 	}
 	sign := r.note(r.sentIn.Send(ctx, request), classify.SignOfResume)
 	if ctx.Err() == nil {
@@ -197,7 +197,7 @@ func (r *relay) note(x *transport.Exchange, read func(classify.Attempt) classify
 	if x.Retry > 0 {
 		r.retry = min(x.Retry, session.LongestPause)
 	}
-	if sign.Fate == classify.Broken || first && x.Sent && x.Status < 300 && x.Age >= session.ResumePatience {
+	if sign.Fate == classify.Broken || first && x.Sent && x.Status < 300 && x.Age >= session.ResumeTimeout {
 		r.tried = nil
 		r.budget.renew(r.retry)
 	}

@@ -16,9 +16,9 @@ const (
 	// A probe gets this long, times the number of repairs that have failed before it plus one.
 	probeTimeout = 5 * time.Second
 	// A rate limit is not evaded through a new session until so many repairs have met it, which takes some 6 s.
-	patienceWithLimits = 10
+	rateLimitedRepairs = 10
 	// Where a ping escapes Retry-After, it lets calls through only after the repairs in which tryInTurn has tried everything.
-	patienceWithPauses = 4
+	pausedRepairs = 4
 )
 
 // diagnose draws what a harmless request shows of the link, and reports whether the link works.
@@ -65,7 +65,7 @@ func (l *Link) revive(old session.Session, h health) (session.Session, *connectE
 	if last := h.failure; last != nil && last.RetryAfter() > 0 && last.Status != http.StatusTooManyRequests && h.failures%2 == 0 {
 		return t.tryInTurn(old, last, h.failures/2)
 	}
-	if h.doubt != byList {
+	if h.probe != byList {
 		x := t.ping(old)
 		if l.diagnose(old, x) || old.Context().Err() != nil {
 			return nil, nil
@@ -79,7 +79,7 @@ func (l *Link) revive(old session.Session, h health) (session.Session, *connectE
 	switch {
 	case listed, old.Context().Err() != nil:
 		return nil, nil
-	case !x.Sent, x.RetryAfter() > 0, x.Challenge && h.failures == 0, x.Status == http.StatusTooManyRequests && h.failures < patienceWithLimits:
+	case !x.Sent, x.RetryAfter() > 0, x.Challenge && h.failures == 0, x.Status == http.StatusTooManyRequests && h.failures < rateLimitedRepairs:
 		return nil, newConnectError(x, false)
 	}
 	if l.client.DropConnections(); t.tryBlankRoute(old) {

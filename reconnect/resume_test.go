@@ -45,7 +45,7 @@ func TestFailedResumeIsLostAndNeverRefused(t *testing.T) {
 	mcptest.Cases(t, map[string]step{
 		"404":                     mcptest.Status(404, "Session not found"),
 		"400":                     rpcError(400, "null", -32000, "No valid session ID provided"),
-		"401 that no token mends": mcptest.Status(401, ""),
+		"401 that no token fixes": mcptest.Status(401, ""),
 		"405":                     mcptest.Status(405, ""),
 		"409 for ever":            mcptest.Status(409, ""),
 		"no headers, ever":        (*request).Hang,

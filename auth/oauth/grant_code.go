@@ -70,13 +70,13 @@ func (g AuthorizationCode) try(ctx context.Context, a *attempt, chooser string) 
 	if err != nil {
 		return nil, err
 	}
-	patience, cancel := context.WithTimeout(ctx, codeLifetime)
+	codeValid, cancel := context.WithTimeout(ctx, codeLifetime)
 	defer cancel()
 	for pauses := wait.Idle(); ; {
 		reply, err := a.exchange(ctx, a.login, map[string]string{
 			"grant_type": g.name(), "code": code, "code_verifier": verifier, "redirect_uri": a.back.redirectURI,
 		})
-		if !errors.Is(err, errNoConnection) || !wait.Sleep(patience, pauses.Next()) {
+		if !errors.Is(err, errNoConnection) || !wait.Sleep(codeValid, pauses.Next()) {
 			return reply, err
 		}
 	}

@@ -83,7 +83,7 @@ func (r *refusal) outage() bool {
 func (r *refusal) Is(target error) bool { return r.outage() && target == auth.ErrUnavailable }
 
 // endsGrant reports whether a refused refresh calls for a new sign-in. Servers word that in any
-// way, but a sign-in would not mend a wrong resource, or a gateway that is in the way.
+// way, but a sign-in would not fix a wrong resource, or a gateway that is in the way.
 func (r *refusal) endsGrant() bool {
 	firm := r.status == http.StatusBadRequest || r.status == http.StatusUnauthorized || r.status/100 == 2 ||
 		r.code == "invalid_grant" || r.code == "invalid_client" || r.code == "unauthorized_client"

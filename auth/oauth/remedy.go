@@ -32,7 +32,7 @@ const (
 // A situation is all that the choice of a remedy depends on.
 type situation struct {
 	// The rejection.
-	forbidden  bool // a 403, which a new token seldom mends
+	forbidden  bool // a 403, which a new token seldom fixes
 	wantsNonce bool
 	wantsScope bool
 	invites    bool // the challenge names resource metadata

@@ -131,7 +131,7 @@ func (r requester) checkRedirect(next *http.Request, via []*http.Request) error 
 // A localError kept a request from being sent.
 type localError struct{ error }
 
-// transportError drops the URL that net/http quotes, and tells what waiting may mend.
+// transportError drops the URL that net/http quotes, and tells what waiting may fix.
 func transportError(address string, err error, secrets []string) error {
 	if quoted, ok := errors.AsType[*url.Error](err); ok {
 		err = quoted.Err

@@ -16,7 +16,7 @@ import (
 // source has set the Authorization header.
 const ErrNotOffered auth.Advice = "it offers no OAuth sign-in that could be found; if it takes a key or token, send the right one with --header"
 
-// ErrNeedsPerson answers an unattended rejection that only a sign-in could mend.
+// ErrNeedsPerson answers an unattended rejection that only a sign-in could fix.
 const ErrNeedsPerson auth.Advice = "a person has to sign in: " + loginAdvice
 
 // A need is the reason for a renewal or a sign-in.

@@ -73,7 +73,7 @@ func checkApart(ctx context.Context, entry install.Installed, flags []string) do
 
 func printChecks(printer *report.Printer, checked []checkedServer, unreadable []error) error {
 	var rows [][]string
-	var unwell []string
+	var failing []string
 	for _, server := range checked {
 		verdict := "ok, " + report.Count(len(server.Tools), "tool")
 		if !server.OK {
@@ -86,7 +86,7 @@ func printChecks(printer *report.Printer, checked []checkedServer, unreadable []
 				}
 			}
 			printer.Blank()
-			verdict, unwell = strings.Join(topics, ", "), append(unwell, server.Name)
+			verdict, failing = strings.Join(topics, ", "), append(failing, server.Name)
 		}
 		rows = append(rows, []string{server.Name, cmp.Or(server.Origin, "-"), strings.Join(server.Hosts, ", "), verdict})
 	}
@@ -101,14 +101,14 @@ func printChecks(printer *report.Printer, checked []checkedServer, unreadable []
 	}
 	sentence := "All is well. " + program + " doctor NAME shows each step."
 	switch {
-	case unwell != nil:
-		sentence = "Needs attention: " + strings.Join(unwell, ", ") + ". " + program + " doctor NAME shows each step."
+	case failing != nil:
+		sentence = "Needs attention: " + strings.Join(failing, ", ") + ". " + program + " doctor NAME shows each step."
 	case unreadable != nil:
 		sentence = "Needs attention: " + report.Count(len(unreadable), "config file") + "."
 	case rows == nil:
 		sentence = "No server is installed and switched on. Give a URL, or add --project for this folder's entries."
 	}
-	well := unwell == nil && unreadable == nil
+	well := failing == nil && unreadable == nil
 	return printer.Conclude(well, sentence, struct {
 		Version  int              `json:"version"`
 		OK       bool             `json:"ok"`

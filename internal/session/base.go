@@ -79,7 +79,7 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
 		Deliver: func(m *jsonrpc.Message) { b.inbound(r.ID, m) },
 	}
-	if b.limitSilence(request, r.Patience); r.Message != nil {
+	if b.limitSilence(request, r.MaxSilence); r.Message != nil {
 		if r.ID != 0 {
 			edits = append(edits, r.Message.SettingID(jsonrpc.Number(r.ID)))
 		}
@@ -89,9 +89,9 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 	return request
 }
 
-func (b *base) limitSilence(request *transport.Request, patience time.Duration) {
-	if patience > 0 {
-		request.FirstEventWithin, request.NextEventWithin = patience, max(patience, b.dialer.RetryFor)
+func (b *base) limitSilence(request *transport.Request, maxSilence time.Duration) {
+	if maxSilence > 0 {
+		request.FirstEventWithin, request.NextEventWithin = maxSilence, max(maxSilence, b.dialer.RetryFor)
 	}
 }
 

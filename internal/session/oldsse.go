@@ -141,14 +141,14 @@ func (s *oldSSE) Send(ctx context.Context, r Request) *transport.Exchange {
 	for waiting.Err() == nil && (x == nil || x.Accepted()) {
 		select {
 		case x = <-posted:
-		case letter := <-slot:
+		case reply := <-slot:
 			finishPost(postGrace)
-			x.Receive(letter)
+			x.Receive(reply)
 			return s.note(r, x)
 		case <-waiting.Done():
 		}
 	}
-	finishPost(ResumePatience) // a refusal still counts, as it must for a control
+	finishPost(ResumeTimeout) // a refusal still counts, as it must for a control
 	if len(slot) > 0 {
 		x.Receive(<-slot)
 	} else if x.Accepted() {

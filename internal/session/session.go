@@ -98,8 +98,8 @@ type Request struct {
 
 	// Resume, if set, is an exchange whose stream is continued in place of sending the message.
 	Resume *transport.Exchange
-	// Patience, if set, is how long the response may be silent at first. After an event it has Dialer.RetryFor too.
-	Patience time.Duration
+	// MaxSilence, if set, is how long the response may be silent at first. After an event it has Dialer.RetryFor too.
+	MaxSilence time.Duration
 
 	URL   *url.URL         // if not the session's endpoint
 	Route *transport.Route // if not the session's own

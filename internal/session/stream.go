@@ -13,8 +13,8 @@ import (
 const (
 	// ReopenPause spaces the requests for a stream that is closed at once, again and again.
 	ReopenPause = 250 * time.Millisecond
-	// ResumePatience is how long a resume may bring no event while there is another way.
-	ResumePatience = 3 * time.Second
+	// ResumeTimeout is how long a resume may bring no event while there is another way.
+	ResumeTimeout = 3 * time.Second
 	// LongestPause is all that a server can ask for before a stream is reopened.
 	LongestPause = 5 * time.Minute
 )

@@ -58,7 +58,7 @@ func (s *streamable) Send(ctx context.Context, r Request) *transport.Exchange {
 	if r.Resume != nil {
 		request := s.get(r.Resume.LastEventID, r.Tap)
 		request.ID, request.Interrupt = r.Resume.ID, s.interrupt(r)
-		s.limitSilence(request, r.Patience)
+		s.limitSilence(request, r.MaxSilence)
 		return s.note(r, s.dialer.Client.Do(ctx, request))
 	}
 	if r.Message.Method == jsonrpc.CallTool && s.streamTried != nil && s.streamTried.Err() == nil {
@@ -78,20 +78,20 @@ func (s *streamable) Send(ctx context.Context, r Request) *transport.Exchange {
 
 // awaitOnStream serves the servers that accept a request and answer on the GET stream.
 // It waits without limit only for one that has done so before, while that stream stays open.
-func (s *streamable) awaitOnStream(ctx context.Context, r Request, x *transport.Exchange, slot <-chan transport.Letter) {
+func (s *streamable) awaitOnStream(ctx context.Context, r Request, x *transport.Exchange, slot <-chan transport.Reply) {
 	x.Close()
 	ctx, stop := interruptible(ctx, s.interrupt(r))
 	defer stop()
 	for stream := s.openSince.Load(); ; {
 		select {
-		case letter := <-slot:
+		case reply := <-slot:
 			s.answersOnIt.Store(true)
-			x.Receive(letter)
+			x.Receive(reply)
 			return
 		case <-ctx.Done():
 			x.Err = context.Cause(ctx)
 			return
-		case <-time.After(ResumePatience):
+		case <-time.After(ResumeTimeout):
 		}
 		now := s.openSince.Load()
 		if !s.answersOnIt.Load() || now == nil || stream != nil && stream != now {
@@ -141,7 +141,7 @@ func (s *streamable) listen(tried func()) {
 		resumes := lastEventID != "" && !afresh
 		if resumes {
 			if request.LastEventID = lastEventID; !onlyResumes {
-				request.FirstEventWithin = ResumePatience
+				request.FirstEventWithin = ResumeTimeout
 			}
 		}
 		x := s.dialer.Client.Do(s.ctx, request).Detach()

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrTooLarge is returned as soon as an event passes the limit.
-// The next call skips the rest of that event and returns it as Truncated.
+// The next call skips the rest of that event and returns it with only the two ends of its data.
 var ErrTooLarge = errors.New("the message is too large")
 
 const (
@@ -21,9 +21,8 @@ const (
 
 // An Event is valid until the next call of Next.
 type Event struct {
-	Type      string // empty for "message"
-	Data      []byte
-	Truncated bool // Data holds the two ends only
+	Type string // empty for "message"
+	Data []byte
 }
 
 // A Source yields a stream piece by piece. A piece is valid until the next call.
@@ -90,7 +89,7 @@ func (r *Reader) Next() (Event, error) {
 		if blank := r.endLine(); !blank {
 			continue
 		}
-		event := Event{r.eventType, r.data.Bytes(), r.data.Overflowed()}
+		event := Event{r.eventType, r.data.Bytes()}
 		dispatch := r.hasData
 		r.LastID, r.eventType, r.hasData, r.refused = r.id, "", false, false
 		if dispatch {

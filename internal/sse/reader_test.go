@@ -36,7 +36,7 @@ func readAll(stream string, pieceSize, limit int) (events []string, r *Reader) {
 			events = append(events, "too large")
 		case err != nil:
 			return events, r
-		case event.Truncated:
+		case data.Overflowed():
 			events = append(events, "truncated")
 		default:
 			events = append(events, fmt.Sprintf("%s|%s|%s", event.Type, r.LastID, event.Data))

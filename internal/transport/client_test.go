@@ -172,7 +172,7 @@ func TestAnAnswerThatAMailboxHasTakenIsNotReadAgain(t *testing.T) {
 	defer mailbox.Forget(1, slot)
 	x := client.Do(t.Context(), &Request{Method: http.MethodGet, Route: client.route, Mailbox: &mailbox})
 	if x.Close(); len(slot) != 1 || x.Text != "" { // its receiver may have unmapped it by then
-		t.Errorf("%d letters, and the text %.40q", len(slot), x.Text)
+		t.Errorf("%d replies, and the text %.40q", len(slot), x.Text)
 	}
 }
 

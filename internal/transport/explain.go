@@ -67,7 +67,7 @@ type Problem struct {
 	Seen    string
 	Excerpt string // of the body, redacted. It may echo a payload, so it is for the host and never for a log
 	Advice  string
-	// Lasting marks a mistake that waiting cannot mend.
+	// Lasting marks a mistake that waiting cannot fix.
 	Lasting bool
 }
 

@@ -67,7 +67,7 @@ func (p *pool) sweep() {
 			limit.watching = true
 			go p.watch(p.background, c, limit)
 		} else {
-			go c.Close() // TLS says goodbye, which can block
+			go c.Close() // TLS sends close_notify, which can block
 		}
 		return true
 	})

@@ -12,11 +12,11 @@ import (
 // The zero value is ready, and safe for concurrent use.
 type Mailbox struct {
 	mu      sync.Mutex
-	waiting map[int64]chan Letter
+	waiting map[int64]chan Reply
 }
 
-// A Letter is an answer, or why it is unusable.
-type Letter struct {
+// A Reply is an answer, or why it is unusable.
+type Reply struct {
 	answer *jsonrpc.Message
 	memory *buffer.Buffer
 	err    error
@@ -24,26 +24,26 @@ type Letter struct {
 
 // Expect is called before the request is sent, since its answer can overtake the response.
 // The caller ends with Forget.
-func (b *Mailbox) Expect(id int64) <-chan Letter {
-	slot := make(chan Letter, 1)
+func (b *Mailbox) Expect(id int64) <-chan Reply {
+	slot := make(chan Reply, 1)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.waiting == nil {
-		b.waiting = map[int64]chan Letter{}
+		b.waiting = map[int64]chan Reply{}
 	}
 	b.waiting[id] = slot
 	return slot
 }
 
-// Forget stops waiting, and frees a letter that was not taken.
-func (b *Mailbox) Forget(id int64, slot <-chan Letter) {
+// Forget stops waiting, and frees a reply that was not taken.
+func (b *Mailbox) Forget(id int64, slot <-chan Reply) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.waiting, id)
 	select {
-	case letter := <-slot:
-		if letter.memory != nil {
-			letter.memory.Reset()
+	case reply := <-slot:
+		if reply.memory != nil {
+			reply.memory.Reset()
 		}
 	default:
 	}
@@ -51,29 +51,29 @@ func (b *Mailbox) Forget(id int64, slot <-chan Letter) {
 
 // put takes over the memory of a large answer, which a copy would double.
 func (b *Mailbox) put(id int64, answer *jsonrpc.Message, from *buffer.Buffer) {
-	b.deliver(id, func() Letter {
+	b.deliver(id, func() Reply {
 		if from.IsLarge() && jsonrpc.Value(from.Bytes()).IsObject() { // no other message of a batch is in it
-			return Letter{answer: answer, memory: from.Take()}
+			return Reply{answer: answer, memory: from.Take()}
 		}
-		return Letter{answer: answer.Clone()}
+		return Reply{answer: answer.Clone()}
 	})
 }
 
-func (b *Mailbox) fail(id int64, why error) { b.deliver(id, func() Letter { return Letter{err: why} }) }
+func (b *Mailbox) fail(id int64, why error) { b.deliver(id, func() Reply { return Reply{err: why} }) }
 
-func (b *Mailbox) deliver(id int64, letter func() Letter) {
+func (b *Mailbox) deliver(id int64, reply func() Reply) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if slot := b.waiting[id]; slot != nil {
 		delete(b.waiting, id)
-		slot <- letter()
+		slot <- reply()
 	}
 }
 
-// Receive lets a letter overrule whatever the request's own response was.
-func (x *Exchange) Receive(letter Letter) {
+// Receive lets a reply overrule whatever the request's own response was.
+func (x *Exchange) Receive(reply Reply) {
 	x.Sent, x.Status, x.Answered, x.Text = true, http.StatusAccepted, false, ""
-	if x.Err, x.Unusable, x.memory = letter.err, letter.err != nil, letter.memory; letter.answer != nil {
-		x.setAnswer(letter.answer)
+	if x.Err, x.Unusable, x.memory = reply.err, reply.err != nil, reply.memory; reply.answer != nil {
+		x.setAnswer(reply.answer)
 	}
 }

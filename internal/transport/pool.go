@@ -164,7 +164,7 @@ func (p *pool) reserve(longLived bool) *conn {
 		if p.restLeft(c) > 0 && !quickio.Readable(c.socket) && c.Reserve() == nil {
 			return c
 		}
-		go c.Close() // TLS says goodbye, which can block
+		go c.Close() // TLS sends close_notify, which can block
 	}
 	return nil
 }

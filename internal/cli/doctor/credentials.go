@@ -28,7 +28,7 @@ type credentials struct {
 	denial denial
 }
 
-// A denial is the last rejection, if no source could mend it.
+// A denial is the last rejection, if no source could fix it.
 type denial struct {
 	err       error
 	challenge auth.Challenge

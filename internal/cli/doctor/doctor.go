@@ -150,7 +150,7 @@ func (e *exam) ok(topic, format string, args ...any) {
 
 // fail reports a problem in the bridge's own words.
 func (e *exam) fail(topic, code string, p transport.Problem) {
-	p.Advice = cmp.Or(p.Advice, "Mend this first, then run doctor again")
+	p.Advice = cmp.Or(p.Advice, "Fix this first, then run doctor again")
 	e.add(report.Findingf(report.Fail, topic, "%s", sentence(seen(p))).Diagnosed(code, sentence(p.Advice)))
 }
 

@@ -46,7 +46,7 @@ func (e *exam) resume(ctx context.Context, broken *transport.Exchange) report.Fi
 	ctx, cancel := context.WithTimeout(ctx, e.holdLimit())
 	defer cancel()
 	resume := func() *transport.Exchange {
-		return e.session.Send(ctx, session.Request{Resume: broken, Patience: e.holdLimit()}).Detach()
+		return e.session.Send(ctx, session.Request{Resume: broken, MaxSilence: e.holdLimit()}).Detach()
 	}
 	x := resume()
 	for x.Status == http.StatusConflict && ctx.Err() == nil { // the server has not yet noticed the break

@@ -66,7 +66,7 @@ func (e *exam) showTools() {
 	}
 	if list.problem != nil {
 		list.problem.Seen = "the list cannot be read: " + list.problem.Seen
-		list.problem.Advice = cmp.Or(list.problem.Advice, "Mend any fault above, then read the server's log for tools/list")
+		list.problem.Advice = cmp.Or(list.problem.Advice, "Fix any fault above, then read the server's log for tools/list")
 		e.fail(topicTools, "tools-list", *list.problem)
 		return
 	}

@@ -142,7 +142,7 @@ func (r Report) Named(names map[state.Dir][]string) Report {
 
 // Print shows the report. It returns report.ErrFindings if anything needs action.
 func (r Report) Print(p *report.Printer, now time.Time) error {
-	unwell := 0
+	failing := 0
 	for _, s := range r.Servers {
 		p.Heading(s.title(now))
 		for _, finding := range s.Findings {
@@ -151,15 +151,15 @@ func (r Report) Print(p *report.Printer, now time.Time) error {
 		printWrites(p, slices.Concat(s.Unknown, s.Dismissed))
 		p.Blank()
 		if !report.Well(s.Findings) {
-			unwell++
+			failing++
 		}
 	}
 	sentence := "All is well."
 	switch {
 	case len(r.Servers) == 0:
 		sentence = "Nothing is on record yet. If your host passes --state-dir or MCP_TETHER_HOME, pass the same here."
-	case unwell > 0:
-		sentence = fmt.Sprintf("Needs attention: %d of %s.", unwell, report.Count(len(r.Servers), "server"))
+	case failing > 0:
+		sentence = fmt.Sprintf("Needs attention: %d of %s.", failing, report.Count(len(r.Servers), "server"))
 	}
 	return p.Conclude(r.OK, sentence, r)
 }
