@@ -13,15 +13,23 @@ type Edit struct {
 
 // Pieces returns v with the edits made, without copying it. The edits must not overlap.
 func (v Value) Pieces(edits ...Edit) [][]byte {
-	// A sub-slice shares the end of its array with v, so capacity gives its position.
-	slices.SortFunc(edits, func(a, b Edit) int { return cap(b.Part) - cap(a.Part) })
+	slices.SortFunc(edits, func(a, b Edit) int { return v.offsetOf(a.Part) - v.offsetOf(b.Part) })
 	pieces, done := make([][]byte, 0, 2*len(edits)+1), 0
 	for _, edit := range edits {
-		start := cap(v) - cap(edit.Part)
+		start := v.offsetOf(edit.Part)
 		pieces = append(pieces, v[done:start], edit.With)
 		done = start + len(edit.Part)
 	}
 	return append(pieces, v[done:])
+}
+
+// offsetOf relies on a sub-slice sharing the end of its array with v. Any other slice would damage the message.
+func (v Value) offsetOf(part Value) int {
+	offset := cap(v) - cap(part)
+	if offset < 0 || offset >= len(v) || &v[offset] != &part[:1][0] {
+		panic("jsonrpc: the edit is not of this value")
+	}
+	return offset
 }
 
 // Edited returns a copy of v with the edits made.

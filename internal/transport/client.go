@@ -63,6 +63,7 @@ func (c *Client) Do(ctx context.Context, request *Request) *Exchange {
 	x.URL = request.target()
 	for hops := 0; ; hops++ {
 		c.roundTrip(r)
+		x.Sent = x.Sent || hops > 0 // a redirect is no proof that nothing ran
 		if !x.Redirected || !request.FollowRedirects || hops == maxRedirects {
 			break
 		}

@@ -193,3 +193,17 @@ func TestCookiesThatHaveEndedPushOutNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestRequestThatWasRedirectedHasLeft(t *testing.T) {
+	site := httptest.NewUnstartedServer(nil)
+	site.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = site.Listener.Close()
+		w.Header().Set("Connection", "close")
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	})
+	site.Start()
+	defer site.Close()
+	if x := post(t, clientOf(t, site.URL, Network{}.Transport())); !x.Sent || x.Err == nil {
+		t.Errorf("sent is %t after %v", x.Sent, x.Err)
+	}
+}
