@@ -199,3 +199,17 @@ func TestKeyedCallThatNeverGetsThroughIsUnknown(t *testing.T) {
 		w.Lacks(w.Unknown(h.Tool("write", `"key":"k1"`)).Text(), "not sent again")
 	})
 }
+
+func TestListOfAnEarlierReplayDoesNotPermitALaterOne(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Tools = []string{mcptest.Tool("tool", "readOnlyHint")}
+		h := w.Connect()
+		w.Server.Next("tool", mcptest.Lose)
+		w.OK(h.Tool("tool"))
+		w.Server.Next("tool", func(r *request) {
+			w.Server.Set(func(s *settings) { s.Tools = []string{mcptest.Tool("tool")} })
+			mcptest.Lose(r)
+		})
+		w.Unknown(h.Tool("tool"))
+	})
+}

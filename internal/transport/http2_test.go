@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"crypto/tls"
 	"io"
 	"net/http"
@@ -101,4 +102,25 @@ func TestABurstKeepsWithinTheLimitOnStreams(t *testing.T) {
 		})
 	}
 	burst.Wait()
+}
+
+func TestConnectionIsNotSharedBeforeItsLimitIsKnown(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	pool := clientOf(t, server.URL, trusting(server)).pool
+	c, err := pool.dial(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = c.Close() }()
+	c.settle()
+	c.settled, c.settle = context.WithCancel(t.Context()) // without the time limit
+	if pool.reserve(false) != nil {
+		t.Error("it is shared before the first response")
+	}
+	if c.noteResponse(); pool.reserve(false) != c {
+		t.Error("it is not shared after the first response")
+	}
 }
