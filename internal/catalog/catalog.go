@@ -16,39 +16,6 @@ import (
 // maxKnownTools bounds what a host that pages for ever can make the catalog learn.
 const maxKnownTools = 200_000
 
-// A Tool is what the bridge needs to know of a tool.
-type Tool struct {
-	Name    string
-	Hints   classify.Hints
-	Headers []era.ParamHeader
-	// TakesTask means that it may or must be run as a task of 2025-11-25.
-	TakesTask bool
-	// Invalid says why the tool cannot be called in 2026-07-28, if it cannot.
-	Invalid error
-}
-
-// ParseTool reads an item of the tool list.
-func ParseTool(item jsonrpc.Value) (tool Tool) {
-	for key, value := range item.Members() {
-		switch {
-		case key.Is("name"):
-			tool.Name = value.Text()
-		case key.Is("annotations"):
-			tool.Hints = classify.Hints{
-				ReadOnly:    value.Get("readOnlyHint").IsTrue(),
-				Idempotent:  value.Get("idempotentHint").IsTrue(),
-				Destructive: value.Get("destructiveHint").IsTrue(),
-				Additive:    string(value.Get("destructiveHint")) == "false",
-			}
-		case key.Is("execution"):
-			tool.TakesTask = value.Get("taskSupport").Is("optional") || value.Get("taskSupport").Is("required")
-		case key.Is("inputSchema"):
-			tool.Headers, tool.Invalid = era.ParamHeaders(value)
-		}
-	}
-	return tool
-}
-
 // A Filter says which tools the host may see and call. The zero value allows all.
 type Filter struct {
 	Ignore   classify.Patterns
@@ -80,9 +47,10 @@ type Catalog struct {
 	deferred atomic.Pointer[func()] // learning that a look-up must wait for
 
 	mu       sync.Mutex // guards the rest
-	tools    map[string]Tool
-	current  bool // tools is the whole list, and nothing suggests that it has changed
-	epoch    int  // counts those suggestions
+	whole    toolSet
+	paged    map[string]Tool // from pages that came after it
+	current  bool            // nothing suggests that the whole list has changed
+	epoch    int             // counts those suggestions
 	received [len(Lists)]receipt
 }
 
@@ -111,7 +79,9 @@ func (c *Catalog) Tool(name string) (tool Tool, listed bool) {
 	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	tool, listed = c.tools[name]
+	if tool, listed = c.paged[name]; !listed {
+		tool, listed = c.whole.byName[name]
+	}
 	tool.Name = name
 	return tool, listed
 }
@@ -136,9 +106,11 @@ func (c *Catalog) Invalidate() {
 func (c *Catalog) Annotated() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, tool := range c.tools {
-		if tool.Hints != (classify.Hints{}) {
-			return true
+	for _, tools := range []map[string]Tool{c.whole.byName, c.paged} {
+		for _, tool := range tools {
+			if tool.Hints != (classify.Hints{}) {
+				return true
+			}
 		}
 	}
 	return false
@@ -151,26 +123,24 @@ func (c *Catalog) Epoch() int {
 	return c.epoch
 }
 
-// Learn takes in items of the live tool list, and returns them by name.
+// Learn takes in items of the live tool list, and returns them by name, in a map that must not be changed.
 func (c *Catalog) Learn(items []jsonrpc.Value, whole bool, epoch int) map[string]Tool {
-	tools := make(map[string]Tool, len(items))
-	for _, item := range items {
-		tool := ParseTool(item)
-		if twin, listedTwice := tools[tool.Name]; listedTwice && twin.Hints != tool.Hints {
-			tool.Hints = classify.Hints{Destructive: twin.Hints.Destructive || tool.Hints.Destructive}
-		}
-		tools[tool.Name] = tool
-	}
+	c.mu.Lock()
+	known := c.whole
+	c.mu.Unlock()
+	tools := parseTools(items, known)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case epoch != c.epoch && c.current: // overtaken by a later list
-	case whole || c.tools == nil:
-		c.tools, c.current = maps.Clone(tools), whole && epoch == c.epoch
-	case len(c.tools) < maxKnownTools:
-		maps.Copy(c.tools, tools)
+	case whole:
+		c.whole, c.paged, c.current = tools, nil, epoch == c.epoch
+	case c.paged == nil:
+		c.paged = maps.Clone(tools.byName)
+	case len(c.paged) < maxKnownTools:
+		maps.Copy(c.paged, tools.byName)
 	}
-	return tools
+	return tools.byName
 }
 
 // A View is a pairing of eras.

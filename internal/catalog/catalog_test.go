@@ -37,6 +37,20 @@ func TestOnlyAClearHintMakesARead(t *testing.T) {
 	}
 }
 
+func TestTheLatestListOrPageDecides(t *testing.T) {
+	var c Catalog
+	for i, step := range []struct {
+		tool  string
+		whole bool
+	}{{reader, true}, {writer, true}, {reader, false}, {writer, true}, {reader, true}, {writer, false}, {reader, true}} {
+		learned := c.Learn(values(step.tool), step.whole, 0)
+		want := step.tool == reader
+		if tool, _ := c.Tool("t"); tool.Hints.ReadOnly != want || learned["t"].Hints.ReadOnly != want {
+			t.Errorf("step %d: the tool is %+v, and was returned as %+v", i, tool, learned["t"])
+		}
+	}
+}
+
 func TestASlowListDoesNotUndoANewerOne(t *testing.T) {
 	var c Catalog
 	before := c.Epoch()

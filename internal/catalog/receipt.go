@@ -11,7 +11,6 @@ import (
 // change at every start.
 type receipt struct {
 	held     bool
-	seed     maphash.Seed
 	count    int
 	sum      uint64
 	next     string          // the cursor of the page that would continue it; empty when it is whole
@@ -19,9 +18,12 @@ type receipt struct {
 	size     int
 }
 
-func (r *receipt) digest(items []jsonrpc.Value) (sum uint64) {
+var seed = maphash.MakeSeed()
+
+// digest is the same for the same items in any order, and those of pages add up.
+func digest(items []jsonrpc.Value) (sum uint64) {
 	for _, item := range items {
-		sum += maphash.Bytes(r.seed, item)
+		sum += maphash.Bytes(seed, item)
 	}
 	return sum
 }
@@ -41,14 +43,14 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 	r := &c.received[slices.Index(Lists[:], list)]
 	switch {
 	case page.Cursor == nil:
-		*r = receipt{held: true, seed: maphash.MakeSeed()}
+		*r = receipt{held: true}
 	case r.next != page.Cursor.Key(): // fetched twice, or part of another pass
 		return nil, false
 	case r.size > maxBytes:
 		r.gathered = nil
 		return nil, false
 	}
-	r.count, r.sum, r.next = r.count+len(page.Visible), r.sum+r.digest(page.Visible), page.Next.Key()
+	r.count, r.sum, r.next = r.count+len(page.Visible), r.sum+digest(page.Visible), page.Next.Key()
 	if page.Next == nil {
 		items, r.gathered = slices.Concat(r.gathered, page.Items), nil
 		return items, true
@@ -81,5 +83,5 @@ func (c *Catalog) Differs(list List, visible []jsonrpc.Value) bool {
 	if r.next != "" { // the host stopped early, so only its part counts
 		visible = visible[:min(len(visible), r.count)]
 	}
-	return len(visible) != r.count || r.digest(visible) != r.sum
+	return len(visible) != r.count || digest(visible) != r.sum
 }
