@@ -171,12 +171,13 @@ func (j *Journal) readNews(from position, scan bool) (news []record, to position
 
 func (j *Journal) killedWrites() (killed []record) {
 	entries, _ := os.ReadDir(string(j.dir)) // the first write reports a folder that is unusable
-	for _, entry := range entries {
-		name, locked := strings.CutSuffix(entry.Name(), segmentSuffix+lockSuffix)
-		if !locked || !strings.HasPrefix(name, segmentPrefix) {
+	for i := 1; i < len(entries); i++ {
+		// A lock sorts right after its segment. One that has none yet must be left to its writer.
+		name := entries[i-1].Name()
+		if !strings.HasPrefix(name, segmentPrefix) || entries[i].Name() != name+lockSuffix {
 			continue
 		}
-		path := j.dir.Path(name + segmentSuffix)
+		path := j.dir.Path(name)
 		if condition, _ := stateOf(path); condition == abandoned {
 			s, err := summarize(path)
 			j.report(err)

@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -58,6 +60,32 @@ func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 		})
 	}
 	repeats.Wait()
+}
+
+// A look that took the lock of a new segment before its writer did would make that writer pass for killed.
+func TestLookForKilledWritesLeavesANewSegmentItsLock(t *testing.T) {
+	looker := open(t, state.Dir(t.TempDir()))
+	var done atomic.Bool
+	var looks sync.WaitGroup
+	defer looks.Wait()
+	defer done.Store(true)
+	looks.Go(func() {
+		for !done.Load() {
+			looker.killedWrites()
+		}
+	})
+	for range 2000 {
+		s, err := createSegment(looker.dir, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		condition, err := stateOf(s.file.Name())
+		s.release(true)
+		_ = os.Remove(s.file.Name()) // to keep the looks short
+		if condition != live {
+			t.Fatalf("a new segment is in state %d (%v)", condition, err)
+		}
+	}
 }
 
 func TestGuardEndsAfterTheClockIsSetBack(t *testing.T) {

@@ -41,7 +41,7 @@ func createSegment(dir state.Dir, opening []byte) (*segment, error) {
 	path := dir.Path(segmentPrefix + time.Now().UTC().Format("20060102T150405.000000-") + rand.Text()[:6] + segmentSuffix)
 	// The lock comes first: readers look only at the locks of segments that exist.
 	s := &segment{lock: flock.New(path+lockSuffix, flock.SetPermissions(0o600))}
-	_, err := s.lock.TryLock()
+	err := s.lock.Lock()
 	if err == nil {
 		s.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}

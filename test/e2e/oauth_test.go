@@ -108,6 +108,8 @@ func TestOAuthFiveProcessesThroughFiftyExpiries(t *testing.T) {
 	hosts := make([]*rig.Host, 5)
 	for i := range hosts {
 		hosts[i] = home.Connect(url)
+		// It waits for the GET stream, whose refresh could outlast a round and leave the next one's 401 unproved.
+		expectGreeting(t, sendGreeting(hosts[i]))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 50 {
