@@ -65,7 +65,7 @@ func readGuards(path string, from position) ([]record, position, error) {
 	if err != nil || info.Size() == from.offset && info.ModTime().Equal(from.modified) {
 		return nil, from, ignoreMissing(err)
 	}
-	file, err := os.Open(path)
+	file, err := state.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return nil, from, ignoreMissing(err)
 	}

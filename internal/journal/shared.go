@@ -82,7 +82,7 @@ func trim(path string, _ int64) error {
 }
 
 func appendLines(path string, lines []byte) (size int64, err error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := state.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return 0, err
 	}

@@ -170,7 +170,7 @@ func (d Dir) Rename(from, to string) error {
 }
 
 func (d Dir) read(name string) ([]byte, error) {
-	return fetch(d, func() ([]byte, error) { return os.ReadFile(d.Path(name)) })
+	return fetch(d, func() ([]byte, error) { return ReadFile(d.Path(name)) })
 }
 
 type envelope struct {
