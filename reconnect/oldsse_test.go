@@ -93,8 +93,9 @@ func TestStreamThatKeepsClosingMeansBackOff(t *testing.T) {
 		w.Sleep(10 * time.Second)
 		before := len(w.Server.Seen("GET"))
 		w.Sleep(time.Minute)
-		if streams := len(w.Server.Seen("GET")) - before; streams == 0 || streams > 60 {
-			w.Errorf("%d streams in a minute, want some, and at most one a second", streams)
+		// Sessions come 1.6 s apart, and one that dies within its handshake gets a few quick tries.
+		if streams := len(w.Server.Seen("GET")) - before; streams == 0 || streams > 150 {
+			w.Errorf("%d streams in a minute, want some, and at most 150", streams)
 		}
 		stop()
 		w.OK(h.Tool("write"))
