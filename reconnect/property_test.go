@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -184,10 +185,12 @@ func (s *storm) judge(trials []trial) {
 		switch answer := t.Wait(); {
 		case !answer.Failed():
 			w.Equal("the result", answer.GetText("result", "content", "0", "text"), fmt.Sprintf(`ran %s {"n":%s}`, t.tool, n))
+		case t.tool == "read" && arrivals[n] > 1 && strings.Contains(answer.GetText("error", "message"), "rejected the credentials"): // after its one refresh
 		case t.tool == "read" && arrivals[n]+s.restartsDuring(answer) < 4: // else it may have used up its replays
 			w.Errorf("read %s did not survive: %s", n, answer)
 		case answer.IsNotRun() && runs[n] > 0:
 			w.Errorf("%s %s ran, and was told: %s", t.tool, n, answer)
+		case answer.GetText("error", "data", "outcome") == "rejected" && runs[n] == 0: // another revision's 400, whose control met a fault
 		case t.tool == "write" && !answer.IsNotRun() && !answer.IsUnknown() && !answer.IsRejected():
 			w.Errorf("write %s was not told whether it ran: %s", n, answer)
 		}
