@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -43,7 +44,7 @@ func (s System) ScrubBackups(server Server) error {
 				scrubbed = bytes.ReplaceAll(scrubbed, []byte(value), []byte("REDACTED"))
 			}
 			if !bytes.Equal(scrubbed, content) {
-				err = state.WriteAtomic(backup, scrubbed, 0o600)
+				err = atomicfile.Write(backup, scrubbed, 0o600)
 			}
 			failure = errors.Join(failure, err)
 		}
@@ -71,7 +72,7 @@ func (c *Change) keepBackup() (string, error) {
 		return "", err
 	}
 	backup := folder.Path(time.Now().UTC().Format("20060102T150405.000000") + suffix)
-	if err := state.WriteAtomic(backup, c.before, 0o600); err != nil {
+	if err := atomicfile.Write(backup, c.before, 0o600); err != nil {
 		return "", err
 	}
 	// The oldest stays for good: it is the file from before the first edit.

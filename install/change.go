@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcp-tether/mcp-tether/install/internal/document"
-	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 )
 
 // maxFileSize is far above any real config, and refuses a wrong file before it is read.
@@ -114,6 +114,6 @@ func readConfig(path string) ([]byte, fs.FileInfo, error) {
 	case info.Size() > maxFileSize:
 		return nil, nil, fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	content, err := state.ReadFile(path)
+	content, err := atomicfile.ReadFile(path)
 	return content, info, explainHeldOpen(err)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -70,7 +71,7 @@ func CopyExecutable(from, to string) error {
 	if runtime.GOOS == "windows" { // a running program can be renamed, but not replaced
 		_ = os.Rename(to, to+".old")
 	}
-	return state.WriteAtomic(to, content, 0o700)
+	return atomicfile.Write(to, content, 0o700)
 }
 
 func sameFile(a, b string) bool {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -96,7 +97,7 @@ func (c *Change) write() (backup string, err error) {
 	}
 	staged := filepath.Join(filepath.Dir(c.target), "."+Program+"-"+rand.Text())
 	defer func() { _ = os.Remove(staged) }()
-	replace := func() error { return state.Replace(staged, c.target) }
+	replace := func() error { return atomicfile.Replace(staged, c.target) }
 
 	var staging sync.WaitGroup
 	var stagingErr error
@@ -138,7 +139,7 @@ func (c *Change) stage(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
 	}
-	if err := state.WriteAtomic(path, c.after, mode); err != nil {
+	if err := atomicfile.Write(path, c.after, mode); err != nil {
 		return err
 	}
 	keepOwner(path, c.info)

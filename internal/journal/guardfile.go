@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -49,7 +50,7 @@ func compactGuards(path string) error {
 	}
 	encoder := zerolog.New(&head)
 	begin(&encoder, eventDropped, time.Now()).Send()
-	return state.WriteAtomic(path, append(head.Bytes(), lastLines(kept.Bytes(), guardLimit)...), 0o600)
+	return atomicfile.Write(path, append(head.Bytes(), lastLines(kept.Bytes(), guardLimit)...), 0o600)
 }
 
 // A position is how far the guard's file has been read.
@@ -65,7 +66,7 @@ func readGuards(path string, from position) ([]record, position, error) {
 	if err != nil || info.Size() == from.offset && info.ModTime().Equal(from.modified) {
 		return nil, from, ignoreMissing(err)
 	}
-	file, err := state.OpenFile(path, os.O_RDONLY)
+	file, err := atomicfile.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return nil, from, ignoreMissing(err)
 	}

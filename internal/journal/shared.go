@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -78,11 +79,11 @@ func trim(path string, _ int64) error {
 	var trimmed bytes.Buffer
 	encoder := zerolog.New(&trimmed)
 	begin(&encoder, eventDropped, time.Now()).Int("count", count).Send()
-	return state.WriteAtomic(path, append(trimmed.Bytes(), kept...), 0o600)
+	return atomicfile.Write(path, append(trimmed.Bytes(), kept...), 0o600)
 }
 
 func appendLines(path string, lines []byte) (size int64, err error) {
-	file, err := state.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	file, err := atomicfile.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return 0, err
 	}

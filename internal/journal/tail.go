@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"os"
 
-	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 )
 
 // readLimit is more than the journal lets a file grow to. It keeps a damaged one from filling memory.
@@ -12,7 +12,7 @@ const readLimit = 4 << 20
 
 // tail returns the lines that begin in the last readLimit bytes of a file. A missing file has none.
 func tail(path string) ([]byte, error) {
-	file, err := state.OpenFile(path, os.O_RDONLY)
+	file, err := atomicfile.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}

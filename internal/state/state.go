@@ -14,6 +14,8 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 )
 
 // A Dir is a folder of state files. It is created by the first write.
@@ -166,11 +168,11 @@ func (d Dir) Check() error {
 
 // Rename gives a file another name in the folder.
 func (d Dir) Rename(from, to string) error {
-	return d.Do(func() error { return Replace(d.Path(from), d.Path(to)) })
+	return d.Do(func() error { return atomicfile.Replace(d.Path(from), d.Path(to)) })
 }
 
 func (d Dir) read(name string) ([]byte, error) {
-	return fetch(d, func() ([]byte, error) { return ReadFile(d.Path(name)) })
+	return fetch(d, func() ([]byte, error) { return atomicfile.ReadFile(d.Path(name)) })
 }
 
 type envelope struct {
@@ -210,7 +212,7 @@ func (d Dir) Save(name string, version int, value any) error {
 	if err := d.Create(); err != nil {
 		return err
 	}
-	return d.Do(func() error { return WriteAtomic(d.Path(name), content, 0o600) })
+	return d.Do(func() error { return atomicfile.Write(d.Path(name), content, 0o600) })
 }
 
 // Holds reports whether a file is just what Save would write, in a fraction of the time of Load.

@@ -35,7 +35,7 @@ func TestLoadTellsDamageFromALaterRelease(t *testing.T) {
 		`{"version":1,"data":7}`: nil, `{"version":2,"data":"new"}`: ErrNewer,
 		`{"version":1,"data":"x"}`: ErrDamaged, `{"version":1,"da`: ErrDamaged, `{}`: ErrDamaged, ``: ErrDamaged,
 	} {
-		if err := errors.Join(WriteAtomic(dir.Path("f"), []byte(content), 0o600), dir.Load("f", 1, new(int))); !errors.Is(err, want) {
+		if err := errors.Join(os.WriteFile(dir.Path("f"), []byte(content), 0o600), dir.Load("f", 1, new(int))); !errors.Is(err, want) {
 			t.Errorf("%s: %v, want %v", content, err, want)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/mcp-tether/mcp-tether/internal/state"
+	"github.com/mcp-tether/mcp-tether/internal/atomicfile"
 )
 
 // MaxFileSize bounds a small file that a person wrote, such as a key or a list of headers.
@@ -32,7 +32,7 @@ func Read(r io.Reader) (string, error) {
 
 // ReadFile is Read for a file. Its errors name the path.
 func ReadFile(path string) (string, error) {
-	file, err := state.OpenFile(path, os.O_RDONLY)
+	file, err := atomicfile.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return "", err
 	}

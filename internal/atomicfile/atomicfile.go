@@ -1,4 +1,5 @@
-package state
+// Package atomicfile replaces and reads files that other processes use at the same time.
+package atomicfile
 
 import (
 	"errors"
@@ -10,8 +11,8 @@ import (
 	"time"
 )
 
-// WriteAtomic replaces the file at path, so that a reader or a crash sees the old content or the new.
-func WriteAtomic(path string, content []byte, mode fs.FileMode) error {
+// Write replaces the file at path, so that a reader or a crash sees the old content or the new.
+func Write(path string, content []byte, mode fs.FileMode) error {
 	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
