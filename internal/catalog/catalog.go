@@ -47,10 +47,10 @@ type Catalog struct {
 	deferred atomic.Pointer[func()] // learning that a look-up must wait for
 
 	mu       sync.Mutex // guards the rest
-	whole    toolSet
-	paged    map[string]Tool // from pages that came after it
-	current  bool            // nothing suggests that the whole list has changed
-	epoch    int             // counts those suggestions
+	tools    map[string]Tool
+	parsed   toolSet // the last whole list, as it came
+	current  bool    // tools is the whole list, and nothing suggests that it has changed
+	epoch    int     // counts those suggestions
 	received [len(Lists)]receipt
 }
 
@@ -79,9 +79,7 @@ func (c *Catalog) Tool(name string) (tool Tool, listed bool) {
 	c.catchUp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if tool, listed = c.paged[name]; !listed {
-		tool, listed = c.whole.byName[name]
-	}
+	tool, listed = c.tools[name]
 	tool.Name = name
 	return tool, listed
 }
@@ -106,11 +104,9 @@ func (c *Catalog) Invalidate() {
 func (c *Catalog) Annotated() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, tools := range []map[string]Tool{c.whole.byName, c.paged} {
-		for _, tool := range tools {
-			if tool.Hints != (classify.Hints{}) {
-				return true
-			}
+	for _, tool := range c.tools {
+		if tool.Hints != (classify.Hints{}) {
+			return true
 		}
 	}
 	return false
@@ -126,7 +122,7 @@ func (c *Catalog) Epoch() int {
 // Learn takes in items of the live tool list, and returns them by name, in a map that must not be changed.
 func (c *Catalog) Learn(items []jsonrpc.Value, whole bool, epoch int) map[string]Tool {
 	c.mu.Lock()
-	known := c.whole
+	known := c.parsed
 	c.mu.Unlock()
 	tools := parseTools(items, known)
 	c.mu.Lock()
@@ -134,11 +130,11 @@ func (c *Catalog) Learn(items []jsonrpc.Value, whole bool, epoch int) map[string
 	switch {
 	case epoch != c.epoch && c.current: // overtaken by a later list
 	case whole:
-		c.whole, c.paged, c.current = tools, nil, epoch == c.epoch
-	case c.paged == nil:
-		c.paged = maps.Clone(tools.byName)
-	case len(c.paged) < maxKnownTools:
-		maps.Copy(c.paged, tools.byName)
+		c.tools, c.parsed, c.current = maps.Clone(tools.byName), tools, epoch == c.epoch
+	case c.tools == nil:
+		c.tools = maps.Clone(tools.byName)
+	case len(c.tools) < maxKnownTools:
+		maps.Copy(c.tools, tools.byName)
 	}
 	return tools.byName
 }

@@ -48,6 +48,9 @@ func TestTheLatestListOrPageDecides(t *testing.T) {
 		if tool, _ := c.Tool("t"); tool.Hints.ReadOnly != want || learned["t"].Hints.ReadOnly != want {
 			t.Errorf("step %d: the tool is %+v, and was returned as %+v", i, tool, learned["t"])
 		}
+		if c.Annotated() != want {
+			t.Errorf("step %d: annotated is %t", i, !want)
+		}
 	}
 }
 
