@@ -68,7 +68,7 @@ func (c *Client) Do(ctx context.Context, request *Request) *Exchange {
 			break
 		}
 		r.drain()
-		x.URL, x.Sent, x.Status, x.Redirected = x.Location(), false, 0, false
+		x.URL, x.Status, x.Redirected = x.Location(), 0, false
 	}
 	r.read()
 	return x
