@@ -38,7 +38,7 @@ func (s System) ScrubBackups(server Server) error {
 	var failure error
 	for _, folder := range glob(filepath.Join(s.StateDir, "backups"), "*", "") {
 		for _, backup := range glob(folder, "*Z-*", "") {
-			content, err := os.ReadFile(backup)
+			content, err := atomicfile.ReadFile(backup)
 			scrubbed := content
 			for _, value := range values {
 				scrubbed = bytes.ReplaceAll(scrubbed, []byte(value), []byte("REDACTED"))
