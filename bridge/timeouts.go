@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
@@ -108,7 +109,7 @@ func (r *repeats) listenOn(c *call, late func(context.Context) reconnect.Result)
 	if result.End != classify.Deliver || result.Answer == nil || era.CreatedTask(result.Answer).ID != "" {
 		return
 	}
-	if _, unrepeated := r.guard.records.Find(c.key); unrepeated {
+	if _, unrepeated := r.guard.records.Find(c.key, time.Now()); unrepeated {
 		r.mu.Lock()
 		r.addEnded(c.key, c.sent.Load(), result.Answer)
 		r.mu.Unlock()

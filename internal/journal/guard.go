@@ -38,9 +38,9 @@ type Guards struct {
 	writing   chan struct{} // a lock
 	unwritten atomic.Int64
 
-	looks     atomic.Int64 // at the disk, begun
-	looking   sync.Mutex   // held through one, so that no call overtakes it. Guards the next two
+	looking   sync.Mutex // held through a look at the disk, so that no call overtakes it. Guards the next three
 	read      position
+	lookedAt  time.Time // when the last one began
 	scannedAt time.Time
 
 	mu     sync.Mutex // guards the rest
@@ -122,25 +122,26 @@ func (g *Guards) Flush() {
 	j.report(j.dir.Do(func() error { return appendGuards(j.dir, lines.Bytes()) }))
 }
 
-// Find returns a call's guard, after a look at what other processes have recorded.
+// Find returns a call's guard, knowing all that other processes had recorded when the call arrived.
 // Without one, it may still return a Task.
-func (g *Guards) Find(key CallKey) (guarded Guarded, found bool) {
-	g.refresh()
+func (g *Guards) Find(key CallKey, arrived time.Time) (guarded Guarded, found bool) {
+	g.refresh(arrived)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.table.find(key)
 }
 
-// refresh returns after a look at the disk that began after it was called. Calls that come together share one.
-func (g *Guards) refresh() {
-	before := g.looks.Load()
+// refresh returns after a recent look at the disk that began after the given time. Calls that arrive together share one.
+func (g *Guards) refresh(after time.Time) {
 	g.looking.Lock()
 	defer g.looking.Unlock()
-	if !g.looks.CompareAndSwap(before, before+1) {
+	now := time.Now()
+	scan := now.Sub(g.scannedAt) >= rescanAfter
+	if !scan && g.lookedAt.After(after) {
 		return
 	}
+	g.lookedAt = now
 	var news []record
-	scan := time.Since(g.scannedAt) >= rescanAfter
 	if j, from := g.journal, g.read; j != nil {
 		var read []record
 		var to position

@@ -20,7 +20,7 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 			t.Helper()
 			time.Sleep(time.Second)
 			guards := NewGuards(open(t, dir))
-			if _, got := guards.Find(KeyOf(pay)); got != want {
+			if _, got := guards.Find(KeyOf(pay), time.Now()); got != want {
 				t.Errorf("%s: guarded is %t", when, got)
 			}
 			return guards
@@ -44,6 +44,32 @@ func TestWriteOfAKilledProcessIsGuardedUntilReleased(t *testing.T) {
 	})
 }
 
+func TestALookServesOnlyTheCallsThatArrivedBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := state.Dir(t.TempDir())
+		here, other := NewGuards(open(t, dir)), NewGuards(open(t, dir))
+		// armedAfterALook reports whether a call that arrives with the look learns of a guard that follows it.
+		armedAfterALook := func(tool string, ahead, waits time.Duration) bool {
+			key, arrived := CallKey{Tool: tool}, time.Now().Add(-ahead)
+			here.Find(key, time.Now())
+			other.Arm(key)
+			other.Flush()
+			time.Sleep(waits)
+			_, guarded := here.Find(key, arrived)
+			return guarded
+		}
+		if armedAfterALook("before", time.Millisecond, 0) {
+			t.Error("a call that arrived before a look made another")
+		}
+		if !armedAfterALook("same tick", 0, 0) {
+			t.Error("a call that may have arrived after a look relied on it")
+		}
+		if !armedAfterALook("waited", time.Millisecond, rescanAfter) {
+			t.Error("a call that had waited relied on an old look")
+		}
+	})
+}
+
 // A host that has restarted the bridge repeats all of its calls at once.
 func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 	dir, pay := state.Dir(t.TempDir()), call(1, "pay")
@@ -54,7 +80,7 @@ func TestNoCallOvertakesTheFirstLookAtTheDisk(t *testing.T) {
 	var repeats sync.WaitGroup
 	for range 32 {
 		repeats.Go(func() {
-			if _, guarded := guards.Find(KeyOf(pay)); !guarded {
+			if _, guarded := guards.Find(KeyOf(pay), time.Now()); !guarded {
 				t.Error("a repeat is not guarded")
 			}
 		})
@@ -92,7 +118,7 @@ func TestGuardEndsAfterTheClockIsSetBack(t *testing.T) {
 	key, guards := KeyOf(call(1, "pay")), NewGuards(nil)
 	guards.table.apply(record{Time: time.Now().Add(time.Hour), Event: eventGuarded, Tool: key.Tool, Hash: key.Hash})
 	guards.Release(key)
-	if _, guarded := guards.Find(key); guarded {
+	if _, guarded := guards.Find(key, time.Now()); guarded {
 		t.Error("the release does not count")
 	}
 }
@@ -112,7 +138,7 @@ func TestStoppedProcessDelaysManyGuardsOnlyOnce(t *testing.T) {
 		if guards.Flush(); time.Since(began) > lockWait {
 			t.Errorf("it took %s", time.Since(began))
 		}
-		if _, guarded := NewGuards(open(t, dir)).Find(CallKey{Tool: "pay", Hash: "49"}); !guarded {
+		if _, guarded := NewGuards(open(t, dir)).Find(CallKey{Tool: "pay", Hash: "49"}, time.Now()); !guarded {
 			t.Error("another process finds no guard")
 		}
 	})
@@ -133,7 +159,7 @@ func TestGuardOfALongWriteCountsFromTheKill(t *testing.T) {
 			killed.Close()
 			for _, want := range []bool{true, true, false} { // in its segment; after a sweep; too late
 				next := open(t, dir)
-				if _, got := NewGuards(next).Find(KeyOf(pay)); got != want {
+				if _, got := NewGuards(next).Find(KeyOf(pay), time.Now()); got != want {
 					t.Errorf("timed out %t: guarded is %t", timedOut, got)
 				}
 				traffic(next, 1)
@@ -158,7 +184,7 @@ func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
 				}
 				writer.Flush()
 				time.Sleep(time.Millisecond)
-				if _, guarded := reader.Find(key); !guarded {
+				if _, guarded := reader.Find(key, time.Now()); !guarded {
 					t.Fatalf("a running process misses %v", key)
 				}
 			}
@@ -167,7 +193,7 @@ func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
 		for n := range burst {
 			key := CallKey{Tool: "new", Hash: strconv.Itoa(n)}
 			for _, guards := range []*Guards{reader, fresh} {
-				if _, guarded := guards.Find(key); !guarded {
+				if _, guarded := guards.Find(key, time.Now()); !guarded {
 					t.Fatalf("%v is not guarded", key)
 				}
 			}
@@ -181,7 +207,7 @@ func TestBurstOfGuardsPushesOutOnlyThoseThatHaveEnded(t *testing.T) {
 func TestOtherCopiesLearnOfAHoldOnlyOnceItIsAnswered(t *testing.T) {
 	dir, key := state.Dir(t.TempDir()), KeyOf(call(1, "pay"))
 	held := func(guards *Guards) bool {
-		guarded, _ := guards.Find(key)
+		guarded, _ := guards.Find(key, time.Now())
 		return guarded.Held
 	}
 	guards := NewGuards(open(t, dir))
