@@ -120,6 +120,21 @@ func TestMemoryHoldsAllPages(t *testing.T) {
 	})
 }
 
+func TestMemoryFollowsAListThatChangesAndChangesBack(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"changed": 2, "changed back": 3}, func(w *world, lists int) {
+		w.Config.StateDir = w.TempDir()
+		h, tools := w.Connect(), w.Server.Tools
+		var last string
+		for _, count := range []int{2, 3, 2}[:lists] {
+			w.Server.Set(func(s *mcptest.Settings) { s.Tools = tools[:count] })
+			last = h.Call("tools/list", "{}").Names()
+		}
+		h.Close()
+		w.Server.Stop()
+		w.Equal("the tools", w.Connect().Call("tools/list", "{}").Names(), last)
+	}, mcptest.Plain)
+}
+
 func TestMemoryServesOnlyItsOwnKindOfStart(t *testing.T) {
 	mcptest.Cases(t, map[string]func(*world){
 		"another identity":   func(w *world) { w.Config.Identity = "somebody else" },
