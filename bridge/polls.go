@@ -115,7 +115,7 @@ func (ts *tasks) pollToEnd(ctx context.Context, t *task) (result reconnect.Resul
 		}
 		switch state, outcome, failure := era.TaskOf(poll.Answer.Result), poll.Answer.Field("result"), poll.Answer.Field("error"); {
 		case state.Status == "completed" && outcome.IsObject():
-			poll.Answer = jsonrpc.NewResult(era.Complete(outcome))
+			poll.Answer = jsonrpc.NewResult(outcome, era.Completing(outcome))
 			return poll, true
 		case state.Status == "failed" && failure.IsObject():
 			code, _ := failure.Get("code").Float()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
-	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
@@ -69,9 +68,15 @@ func (c *call) callReader(ctx context.Context, rule reconnect.ReadBack) (words s
 // extended adds to one of the bridge's own answers, which is an error or has one block of text.
 func extended(answer *jsonrpc.Message, words string, others []jsonrpc.Value) *jsonrpc.Message {
 	if message := answer.Error.Get("message"); message != nil {
-		return answer.Edited(jsonrpc.Edit{Part: message, With: jsonrpc.Quote(message.Text() + words)})
+		return answer.Edited(message.Extending(words))
 	}
-	own, _ := quote(answer)
-	content := append([]jsonrpc.Value{era.TextBlock(own + words)}, others...)
-	return answer.Edited(jsonrpc.Edit{Part: answer.Field("content"), With: jsonrpc.Array(content)})
+	var edits []jsonrpc.Edit
+	for _, block := range answer.Field("content").Members() {
+		edits = append(edits, block.Get("text").Extending(words))
+	}
+	if others != nil {
+		added := jsonrpc.Array(others)
+		edits = append(edits, answer.Field("content").Appending(added[1:len(added)-1]))
+	}
+	return answer.Edited(edits...)
 }

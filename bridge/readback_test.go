@@ -21,6 +21,20 @@ func TestUnknownWriteIsReadBack(t *testing.T) {
 	})
 }
 
+func TestReadBackKeepsTheReadersWordsAndOtherBlocks(t *testing.T) {
+	const image, link = `{"type":"image","data":"AA==","mimeType":"image/png"}`, `{"type":"resource_link","uri":"shop:1","name":"1"}`
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.ReadBacks = []reconnect.ReadBack{{Tool: "write", Reader: "read", Argument: "item"}}
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Lose)
+		w.Server.Next("read", mcptest.Answering(`{"content":[`+image+`,{"type":"text","text":"\"C:\\\""},`+link+`]}`))
+		answer := w.Unknown(h.Tool("write", order))
+		w.Mentions(answer.GetText("result", "content", "0", "text"), "outcome unknown", `"C:\"`)
+		w.Equal("the second block", answer.Get("result", "content", "1"), image)
+		w.Equal("the third block", answer.Get("result", "content", "2"), link)
+	})
+}
+
 func TestReadBackThatCannotBeDoneSaysWhy(t *testing.T) {
 	type obstacle struct {
 		reader, argument, why string

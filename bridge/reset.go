@@ -175,7 +175,7 @@ func withNotice(answer *jsonrpc.Message, lost toolNames) *jsonrpc.Message {
 	content, notice := answer.Field("content"), "mcp-tether: "+lost.notice()
 	for _, first := range content.Members() {
 		if text := first.Get("text"); text.IsString() && isFailure(answer) {
-			return answer.Edited(jsonrpc.Edit{Part: text, With: jsonrpc.Quote(text.Text() + "\n" + notice)})
+			return answer.Edited(text.Extending("\n" + notice))
 		}
 		break
 	}

@@ -39,7 +39,7 @@ func Untagged(notification *jsonrpc.Message) *jsonrpc.Message {
 
 // ListenEnded is the result that closes a subscription in good order.
 func ListenEnded(id jsonrpc.Value) jsonrpc.Value {
-	return Complete(nil).With(id, "_meta", subscriptionKey)
+	return Complete(jsonrpc.Value("{}")).With(id, "_meta", subscriptionKey)
 }
 
 // Accepted returns a test of whether an acknowledgement includes a resource.

@@ -32,9 +32,12 @@ func GenericInitializeResult(revision string) jsonrpc.Value {
 	return InitializeResult(jsonrpc.Value(discovered), revision)
 }
 
-// Complete marks one of the bridge's own results as a modern host expects.
-func Complete(result jsonrpc.Value) jsonrpc.Value {
-	return result.With(jsonrpc.Value(`"complete"`), "resultType")
+// Complete marks one of the bridge's own results, which is an object, as a modern host expects.
+func Complete(result jsonrpc.Value) jsonrpc.Value { return result.Edited(Completing(result)) }
+
+// Completing is Complete as an edit, for a result that may be large.
+func Completing(result jsonrpc.Value) jsonrpc.Edit {
+	return result.Setting("resultType", jsonrpc.Value(`"complete"`))
 }
 
 // Uncached is Complete for a list that the host should not keep.

@@ -74,6 +74,12 @@ func (v Value) Appending(element []byte) Edit {
 	return Edit{v[last:last], element}
 }
 
+// Extending returns the edit that adds words to the end of a string.
+func (v Value) Extending(words string) Edit { return Edit{v[len(v)-1:], Quote(words)[1:]} }
+
+// Setting returns the edit that sets a member of an object.
+func (v Value) Setting(name string, value Value) Edit { return v.setting(name, v.Get(name), value) }
+
 func (v Value) setting(name string, old, value Value) Edit {
 	if old != nil {
 		return Edit{old, value}

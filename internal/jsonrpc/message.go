@@ -188,9 +188,10 @@ func NewNotification(method string, params Value) *Message {
 	return mustParse(fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%s%s}`, Quote(method), paramsMember(params)))
 }
 
-// NewResult returns a successful response.
-func NewResult(result Value) *Message {
-	return mustParse(joined(`{"jsonrpc":"2.0","id":0,"result":`, []Value{result}, "}"))
+// NewResult returns a successful response, with these edits of the result.
+func NewResult(result Value, edits ...Edit) *Message {
+	pieces := append([][]byte{[]byte(`{"jsonrpc":"2.0","id":0,"result":`)}, result.Pieces(edits...)...)
+	return mustParse(bytes.Join(append(pieces, []byte("}")), nil))
 }
 
 // NewError returns a failed response, with a null id. Data may be nil.

@@ -79,6 +79,14 @@ func TestEditsLeaveOtherBytesAlone(t *testing.T) {
 	}
 }
 
+func TestAStringIsExtendedInPlace(t *testing.T) {
+	result := Value(`{"a":"","b":"\ud800\\"}`)
+	got := NewResult(result, result.Get("b").Extending(`"`), result.Get("a").Extending("\n"), result.Setting("c", Number(1)))
+	if want := `{"a":"\n","b":"\ud800\\\"","c":1}`; string(got.Result) != want {
+		t.Errorf("got  %s\nwant %s", got.Result, want)
+	}
+}
+
 func TestSplit(t *testing.T) {
 	const one = `{"jsonrpc":"2.0","method":"a"}`
 	for data, want := range map[string][]error{
