@@ -20,13 +20,6 @@ type lists struct {
 	*bridge
 	stale     chan struct{} // signals that they should be compared with the server's
 	listeners sync.Map      // the *call of each acknowledged subscriptions/listen of a modern host
-	stored    sync.Map      // the storedList of each catalog.List
-}
-
-// A storedList is the last one that this process has put on disk.
-type storedList struct {
-	host   *era.Hello
-	digest uint64
 }
 
 func viewOf(terms *session.Terms, modernHost bool) catalog.View {
@@ -75,18 +68,10 @@ func (l *lists) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 			l.invalidate()
 		}
 		if whole {
-			l.remember(result.Session.Terms().Hello, list, items)
+			l.link.Memory.Entry(result.Session.Terms().Hello).KeepList(list, items)
 		}
 	}
 	return result
-}
-
-// remember stores a list for the next start. Some hosts ask for the same one before every turn.
-func (l *lists) remember(host *era.Hello, list catalog.List, items []jsonrpc.Value) {
-	now := storedList{host, catalog.Digest(items)}
-	if before, _ := l.stored.Swap(list, now); before != now {
-		l.link.Memory.Entry(host).KeepList(list, items)
-	}
 }
 
 // invalidate has the lists that the host holds compared with the server's.
@@ -125,7 +110,7 @@ func (l *lists) hasChanged(ctx context.Context, list catalog.List) bool {
 	if list == catalog.Tools {
 		known.Learn(items, true, epoch)
 	}
-	l.remember(terms.Hello, list, items)
+	l.link.Memory.Entry(terms.Hello).KeepList(list, items)
 	visible, _ := known.Visible(list, items, viewOf(terms, terms.Hello.IsModern()))
 	return known.Differs(list, visible)
 }

@@ -120,19 +120,18 @@ func TestMemoryHoldsAllPages(t *testing.T) {
 	})
 }
 
-func TestMemoryFollowsAListThatChangesAndChangesBack(t *testing.T) {
-	mcptest.Cases(t, map[string]int{"changed": 2, "changed back": 3}, func(w *world, lists int) {
+func TestMemoryHoldsTheListThatAnyCopySawLast(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
 		w.Config.StateDir = w.TempDir()
 		h, tools := w.Connect(), w.Server.Tools
-		var last string
-		for _, count := range []int{2, 3, 2}[:lists] {
-			w.Server.Set(func(s *mcptest.Settings) { s.Tools = tools[:count] })
-			last = h.Call("tools/list", "{}").Names()
-		}
+		w.Server.Set(func(s *mcptest.Settings) { s.Tools = tools[:1] })
+		w.Connect().Close()
+		w.Server.Set(func(s *mcptest.Settings) { s.Tools = tools })
+		w.OK(h.Call("tools/list", "{}"))
 		h.Close()
 		w.Server.Stop()
-		w.Equal("the tools", w.Connect().Call("tools/list", "{}").Names(), last)
-	}, mcptest.Plain)
+		w.Equal("the tools", w.Connect().Call("tools/list", "{}").Names(), allTools)
+	})
 }
 
 func TestMemoryServesOnlyItsOwnKindOfStart(t *testing.T) {

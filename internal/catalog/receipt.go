@@ -20,8 +20,8 @@ type receipt struct {
 
 var seed = maphash.MakeSeed()
 
-// Digest is the same for the same items in any order, and those of pages add up.
-func Digest(items []jsonrpc.Value) (sum uint64) {
+// digest is the same for the same items in any order, and those of pages add up.
+func digest(items []jsonrpc.Value) (sum uint64) {
 	for _, item := range items {
 		sum += maphash.Bytes(seed, item)
 	}
@@ -50,7 +50,7 @@ func (c *Catalog) Receive(list List, page Page) (items []jsonrpc.Value, whole bo
 		r.gathered = nil
 		return nil, false
 	}
-	r.count, r.sum, r.next = r.count+len(page.Visible), r.sum+Digest(page.Visible), page.Next.Key()
+	r.count, r.sum, r.next = r.count+len(page.Visible), r.sum+digest(page.Visible), page.Next.Key()
 	if page.Next == nil {
 		items, r.gathered = slices.Concat(r.gathered, page.Items), nil
 		return items, true
@@ -83,5 +83,5 @@ func (c *Catalog) Differs(list List, visible []jsonrpc.Value) bool {
 	if r.next != "" { // the host stopped early, so only its part counts
 		visible = visible[:min(len(visible), r.count)]
 	}
-	return len(visible) != r.count || Digest(visible) != r.sum
+	return len(visible) != r.count || digest(visible) != r.sum
 }

@@ -56,7 +56,7 @@ type toolSet struct {
 
 // parseTools returns known if that is the same list: after a change, the bridge and then the host fetch it.
 func parseTools(items []jsonrpc.Value, known toolSet) toolSet {
-	sum := Digest(items)
+	sum := digest(items)
 	if known.byName != nil && known.digest == sum {
 		return known
 	}
