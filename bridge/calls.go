@@ -183,7 +183,11 @@ func (b *bridge) cancel(notification *jsonrpc.Message) {
 	if c != nil && !b.calls.settle(c) {
 		c = nil
 	}
-	if classify.TimedOut(notification.Field("reason").Text()) && b.repeats.timedOut(id, c) || c == nil {
+	timedOut := classify.TimedOut(notification.Field("reason").Text())
+	if timedOut {
+		b.reset.timedOut(id)
+	}
+	if timedOut && b.repeats.timedOut(id, c) || c == nil {
 		return
 	}
 	if c.request.Method == jsonrpc.Initialize {

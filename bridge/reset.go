@@ -36,6 +36,7 @@ type reset struct {
 	added   bool      // the notice has been added to a result where the model may not see it
 	seen    toolNames // that the last notice named
 	seenAt  time.Time
+	seenIn  string                    // the id of the call whose answer had it
 	held    map[journal.CallKey]int64 // since then, and when
 }
 
@@ -83,14 +84,23 @@ func (r *reset) isUnseenBy(c *call) bool {
 	return r.unseenBy(c) != nil
 }
 
-func (r *reset) markSeen() {
-	r.seen, r.seenAt, r.held, r.lost = r.lost, time.Now(), map[journal.CallKey]int64{}, nil
+func (r *reset) markSeen(c *call) {
+	r.seen, r.seenAt, r.seenIn, r.held, r.lost = r.lost, time.Now(), c.id, map[journal.CallKey]int64{}, nil
+}
+
+// timedOut takes the notice for unseen if the host gave up on the answer that had it.
+func (r *reset) timedOut(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if id == r.seenIn && time.Since(r.seenAt) <= crossingTime {
+		r.lost, r.added = r.lost.with(r.seen...), false
+	}
 }
 
 // noteHeld releases the repeat of a call whose answer has the notice.
 func (r *reset) noteHeld(c *call) {
 	if r.lost != nil {
-		r.markSeen()
+		r.markSeen(c)
 	}
 	r.held[c.key] = c.link.Now()
 }
@@ -161,7 +171,7 @@ func (r *reset) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 			result.Answer = withNotice(result.Answer, unseen)
 		}
 		if r.added = true; visible {
-			r.markSeen()
+			r.markSeen(c)
 		}
 	}
 	if result.End != classify.ReportNotRun {

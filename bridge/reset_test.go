@@ -143,3 +143,18 @@ func TestCallThatRunsOnCountsForItsSession(t *testing.T) {
 		w.Mentions(w.NotRun(h.Tool("write")).Text(), "use_project")
 	})
 }
+
+func TestNoticeThatATimeOutCrossedIsNotSpent(t *testing.T) {
+	mcptest.Cases(t, map[string]time.Duration{"crossed": time.Second, "long after": 3 * time.Second}, func(w *world, delay time.Duration) {
+		h := w.Connect()
+		h.Tool("write")
+		w.Server.Restart()
+		w.Server.Next("read", mcptest.Slow(time.Minute))
+		call := h.Begin("read")
+		call.Wait()
+		w.Sleep(delay)
+		call.TimeOut()
+		w.Sleep(5 * time.Second)
+		w.Equal("held", h.Tool("destroy").IsNotRun(), delay == time.Second)
+	}, mcptest.Plain)
+}
