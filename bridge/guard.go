@@ -168,6 +168,9 @@ func (g *guard) isDeliberate(c *call, earlier journal.Guarded) bool {
 // collect serves a repeat from the task of the earlier call, which may be another process's.
 func (g *guard) collect(ctx context.Context, c *call, m *jsonrpc.Message, earlier journal.Guarded, next handler) reconnect.Result {
 	running := newTask(c, earlier.Task, classify.Write)
+	if running.join(); c.settled.Load() { // its host left before there was anything to run on
+		return notRun(nil)
+	}
 	c.task.Store(running)
 	ended := classify.Earlier{Kind: classify.Write, Overtaken: g.lastWrite.Load() > earlier.Since.UnixNano()}
 	result := next(ctx, c, m)

@@ -94,6 +94,12 @@ func (h *host) leave() {
 	h.left, h.questions = true, nil
 }
 
+func (h *host) hasLeft() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.left
+}
+
 func hostLeft() *jsonrpc.Message {
 	return jsonrpc.NewError(CodeFailed, "mcp-tether: the host has gone", nil)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/text"
@@ -26,7 +27,12 @@ func (ts *tasks) ask(ctx context.Context, t *task, method string, responses json
 	if method != jsonrpc.TaskResult {
 		call.MaxSilence = max(ts.link.Dialer.RetryFor/2, shortestPollTimeout)
 	}
-	return ts.link.Relay(ctx, call, jsonrpc.NewRequest(method, params))
+	result := ts.link.Relay(ctx, call, jsonrpc.NewRequest(method, params))
+	if x := result.Exchange; result.Answer != nil && classify.IsBusy(x.Attempt) { // its error says nothing of the task
+		result.Answer, result.Problem = nil, x.Problem()
+		x.Close()
+	}
+	return result
 }
 
 // insist is ask for all of --retry-for: a task must not be lost because a few requests in a row were.

@@ -52,6 +52,15 @@ func newTask(c *call, at journal.Task, kind classify.Kind) *task {
 	return &task{call: c, Task: at, kind: kind, answered: map[string]bool{}}
 }
 
+// join makes the call stand for the task, in the journal too.
+func (t *task) join() {
+	c := t.call
+	if t.kind == classify.Write && !c.upstream.AtRisk() {
+		c.link.Journal.Sending(c.upstream.Record)
+	}
+	c.rejoin(t.kind)
+}
+
 // askForTask returns a tool call that may be answered with a task.
 func askForTask(m *jsonrpc.Message, tool catalog.Tool, terms *session.Terms) *jsonrpc.Message {
 	switch {
@@ -99,6 +108,7 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 
 // rejoin goes on with a task that an earlier round or call has started.
 func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconnect.Result {
+	t.join() // before any wait, so that a time-out or a kill finds the call at risk
 	connected := ts.link.Connect(ctx, reconnect.ForHost)
 	if connected.Session == nil {
 		return ts.cutOff(ctx, t, connected.Problem)
@@ -106,14 +116,15 @@ func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconn
 	if terms := *connected.Session.Terms(); t.in == nil && t.Session != "" && t.Session != terms.ID && terms.Protocol == classify.Streamable {
 		terms.ID = t.Session
 		t.in = ts.link.Dialer.New(ts.callsCtx, terms, connected.Session.Route())
+		defer t.in.End()
 	}
-	t.call.rejoin(t.kind)
 	if responses := m.Field("inputResponses"); continuesTask(m) {
-		if update := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach(); update.Answer == nil {
+		update := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach()
+		if update.Answer == nil {
 			return ts.cutOff(ctx, t, update.Problem)
 		}
 		for key := range responses.Members() {
-			t.answered[key.Text()] = true
+			t.answered[key.Text()] = update.Succeeded() // or the task would wait for it for ever
 		}
 	} else if !connected.Session.Terms().IsModern() { // to learn whether it ended long ago
 		ts.poll(ctx, t).Close()
@@ -223,7 +234,7 @@ func (ts *tasks) cutOff(ctx context.Context, t *task, problem transport.Problem)
 
 // giveUp cancels a task, unless the next copy of the bridge may collect it.
 func (ts *tasks) giveUp(ctx context.Context, t *task, problem transport.Problem) reconnect.Result {
-	if !errors.Is(context.Cause(ctx), reconnect.ErrClosed) {
+	if isWithdrawn(ctx) || !ts.host.hasLeft() {
 		ts.record(t, journal.Task{})
 		ts.running.Delete(t.ID)
 		ts.ask(ts.callsCtx, t, jsonrpc.CancelTask, nil).Close()

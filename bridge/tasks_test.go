@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+	"github.com/mcp-tether/mcp-tether/internal/testing/rig"
 )
 
 const taskResult = `{"content":[{"type":"text","text":"the task's result"}]}`
@@ -308,5 +310,82 @@ func TestNextCopyCollectsATaskThatEndedUnseen(t *testing.T) {
 		w.Equal("the repeat", h.Tool("write").Text(), "the task's result")
 		w.OK(h.Tool("write"))
 		w.Ran("write", 2)
+	})
+}
+
+func TestKillAfterATasksQuestionLeavesTheTaskToTheNextCopy(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		w.Capabilities, w.Config.StateDir = `{"roots":{}}`, w.TempDir()
+		s := serveTasks(w, 5*time.Minute)
+		s.asking = true
+		h := s.start()
+		state := h.Tool("write").Get("result", "requestState")
+		s.set(func() { s.asking = false })
+		h.Send("tools/call", `{"name":"write","arguments":{},"inputResponses":{"q":{"roots":[]}},"requestState":`+state+`}`)
+		w.Sleep(time.Minute)
+		asKilled := w.TempDir()
+		rig.Check(w, os.CopyFS(asKilled, os.DirFS(w.Config.StateDir)))
+		h.Close()
+		w.Config.StateDir = asKilled
+		w.Equal("the repeat", w.Connect().Tool("write").Text(), "the task's result")
+		w.Ran("write", 1)
+	})
+}
+
+func TestTimeOutOfARepeatThatWaitsForTheServerCancelsNoTask(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		h := serveTasks(w, 10*time.Minute).start()
+		call := h.Begin("write")
+		w.Sleep(time.Minute)
+		w.Server.Network.FailDials(os.ErrDeadlineExceeded)
+		w.Server.Network.Reset()
+		w.Unknown(call.Wait())
+		repeat := h.Begin("write")
+		w.Sleep(30 * time.Second)
+		repeat.TimeOut()
+		w.Sleep(5 * time.Second)
+		w.Server.Start()
+		w.Sleep(20 * time.Second)
+		w.Seen("tasks/cancel", 0)
+		w.Mentions(h.Tool("write").Text(), "the task's result")
+	})
+}
+
+func TestTaskOutlastsABusyServerThatAnswersInJSONRPC(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"429": 429, "503": 503}, func(w *world, status int) {
+		s := serveTasks(w, 0)
+		for _, method := range []string{"tasks/get", "tasks/result"} {
+			time.AfterFunc(30*time.Second, w.Server.Always(method, mcptest.Status(status, mcptest.Error("$ID", -32000, "try again later"))))
+		}
+		w.Equal("the result", s.start().Tool("write").Text(), "the task's result")
+	}, withTasks...)
+}
+
+func TestQuestionIsAskedAgainIfItsAnswerWasNotTaken(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Capabilities = `{"roots":{}}`
+		s := serveTasks(w, 0)
+		s.asking = true
+		w.Server.Next("tasks/update", func(r *request) { r.Fail(-32603, "the database is busy") },
+			func(r *request) { s.set(func() { s.asking = false }); r.Finish() })
+		h := s.start()
+		h.Replies("roots/list", `{"roots":[]}`)
+		w.Equal("the result", h.Tool("write").Text(), "the task's result")
+	})
+}
+
+func TestNextCopyCollectsATaskWhoseQuestionWasOpenAtShutdown(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Capabilities, w.Config.StateDir = `{"roots":{}}`, w.TempDir()
+		s := serveTasks(w, time.Minute)
+		s.asking = true
+		h := s.start()
+		h.Begin("write")
+		w.Sleep(10 * time.Second)
+		h.Close()
+		w.Seen("tasks/cancel", 0)
+		s.set(func() { s.asking = false })
+		w.Equal("the repeat", w.Connect().Tool("write").Text(), "the task's result")
+		w.Ran("write", 1)
 	})
 }
