@@ -17,6 +17,8 @@ type credential struct {
 	value string
 }
 
+const credentialWord = `(?:token|password|passwd|passphrase|(?:api|access|secret)[_-]?key|client[_-]secret)`
+
 var (
 	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^code$|(?:^|[_.-])(?:sig|pat|pw|pwd|pass|passphrase)$`)
 	// plainWords matches header values made of plain words and short numbers.
@@ -28,12 +30,17 @@ var (
 	// setting matches a name and its value, quoted or not, and option a flag and the string after it.
 	setting = lazily(`([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^"'\s,&{}\[\]][^"'\n,&{}\[\]]*))`)
 	option  = lazily(`["'](--?[\w-]+)["']\s*,\s*["']([^-"'][^"']*)`)
-	// inCommand matches a credential that a command line spells out, after its name or as curl's login.
-	inCommand = lazily(`(?i)(?:(?:token|password|api[_-]?key|client[_-]secret)(?:=|: ?)|--(?:token|password|api-key|client-secret) |(?:-u|--user) ["']?[\w.@-]+:)` +
-		`["']?(?:(?:bearer|basic|token|apikey|bot) |(\w[\w.~+/=-]{3,}))`)
-	anyURL   = lazily(`\w+://[^\s"']+`)
-	longWord = lazily(`[A-Za-z0-9_-]{20,}`)
-	mixedRun = lazily(`[0-9][A-Za-z]+[0-9]|[0-9]{20}|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
+	// labelled matches a credential within a command line, JSON or a connection string: after a name that ends like
+	// one's, or as curl's login. As a flag, --secret and --key name one that is kept elsewhere.
+	labelled = lazily(`(?i)(?:(?:(?:^|[^\w-])(?:\w[\w-]*)?(?:secret|key|cookie|pwd)|` + credentialWord + `)\\?["']?(?:=|: ?)|--[\w-]*` + credentialWord + ` |` +
+		`(?:-u|--user) ["']?[\w.@-]+:)\\?["']?(?:(?:bearer|basic|token|apikey|bot) |([^\s"'\\$%&;@/~.({\[<` + "`" + `-][^\s"'\\&;]{3,}))`)
+	// shellValue matches the start of a value that the shell fills in.
+	shellValue = lazily(`([=:/])(?:\$[\w(]|%[A-Za-z_]\w{2,}%)`)
+	pathStart  = lazily(`^(?:[A-Za-z]:|~|\.\.?)?[/\\]`)
+	pathName   = lazily(`(?i)(?:file|path|dir|home|sock)$`)
+	anyURL     = lazily(`\w+://[^\s"']+`)
+	longWord   = lazily(`[A-Za-z0-9_-]{20,}`)
+	mixedRun   = lazily(`[0-9][A-Za-z]+[0-9]|[0-9]{20}|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
 )
 
 // secrets finds credentials by where they stand, what they are called, and how random they look.
@@ -63,8 +70,8 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 	case HoldsCommand:
 		found.spelledOut(a.Flag, value)
 		found.random(a.Flag, value)
-		for _, parts := range inCommand().FindAllStringSubmatch(value, -1) {
-			found.add(a.Flag, parts[1])
+		for _, address := range anyURL().FindAllString(value, -1) {
+			found.inURL(a.Flag, shellValue().ReplaceAllString(address, "$1\x00"))
 		}
 	case HoldsJSON:
 		found.spelledOut(a.Flag, value)
@@ -111,7 +118,9 @@ func (s System) secretsInVariable(server Server, name string) []credential {
 	var found finder
 	value = literalPart(value)
 	found.login(where, value)
-	if strings.HasPrefix(value, "/") || strings.Contains(value, `\`) { // a path, or base64
+	found.spelledOut(where, value)
+	// A key in base64 can start with a slash too, but has no dot.
+	if pathStart().MatchString(value) && (strings.Contains(value, ".") || pathName().MatchString(name) || exists(value)) {
 		found.random(where, value)
 	} else {
 		found.named(where, name, value)
@@ -172,8 +181,10 @@ func (f *finder) random(where, value string) {
 }
 
 func (f *finder) spelledOut(where, value string) {
-	for _, parts := range spelledOut().FindAllStringSubmatch(value, -1) {
-		f.add(where, parts[1]+parts[2])
+	for _, pattern := range []*regexp.Regexp{spelledOut(), labelled()} {
+		for _, parts := range pattern.FindAllStringSubmatch(value, -1) {
+			f.add(where, strings.Join(parts[1:], ""))
+		}
 	}
 }
 

@@ -31,6 +31,14 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		url + "|--header|Authorization: Bearer ${TOKEN:-hunter2}",
 		url + "|--header-command|echo Authorization: Bearer hunter2",
 		url + `|--static-oauth-client-info|{"client_id": "a", "client_secret": "hunter2"}`,
+		url + "|--header-command|curl -s http://me:hunter2@idp.example/t",
+		url + "|--header-command|curl 'https://idp.example/t?sig=hunter2'",
+		url + `|--header-command|echo '{"X-Api-Key":"hunter2"}'`,
+		url + `|--header-command|echo "{\"X-Acme-Key\": \"hunter2\"}"`,
+		url + "|--header-command|MY_SECRET='!hunter2' get-token",
+		url + "|--header-command|get --db-password hunter2",
+		url + `|--header-command|curl -d '{"password":"hunter2"}' idp.example`,
+		url + `|--static-oauth-client-info|{"client_id": "a", "registration_access_token": "hunter2"}`,
 		url + "|--proxy|http://me:hunter2@proxy.example",
 		url + "|--idp-client-secret|hunter2",
 		url + "?api_key=hunter2",
@@ -40,6 +48,9 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		url + "/83920174659301827465",
 		"env API_TOKEN=hunter2",
 		"env AWS_SECRET_ACCESS_KEY=/hunter2ZjQ4NzA5YjMtYWJj",
+		"env API_KEY=/hunter2+9xQ/Lm2=",
+		`env PASSWORD=ab\hunter2`,
+		"env DATABASE=Server=db;Password=hunter2;",
 		"env HTTPS_PROXY=http://me:hunter2@proxy.example",
 	} {
 		if err := try(line); err == nil || strings.Contains(err.Error(), "hunter2") {
@@ -54,6 +65,15 @@ func TestNoLiteralSecretGoesIntoAProjectFile(t *testing.T) {
 		url + `|--static-oauth-client-info|{"client_id": "0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f", "client_secret": "${SECRET}"}`,
 		"https://a.example/a-rather-long-path-to-the-v2-server?key=${KEY}",
 		"env TOKEN=${TOKEN}",
+		"env SSH_AUTH_SOCK=/run/agent",
+		"env GOOGLE_APPLICATION_CREDENTIALS=/etc/keys/a.json",
+		`env CLIENT_KEY=C:\keys\a.pem`,
+		url + `|--header-command|curl -u "me:$PW" "https://$USER:$PW@idp.example/t?token=$T&key=$(cat k)"`,
+		url + "|--header-command|gcloud secrets versions access latest --secret=mcp-header",
+		url + "|--header-command|KEY=~/.ssh/id sign --key=client.pem --token-file token.txt",
+		url + `|--header-command|t=$(az account get-access-token --resource api://APP --query accessToken -o tsv) && echo "Authorization: Bearer $t"`,
+		url + `|--header-command|jq -n --arg t "$T" '{"X-Api-Key": $t}'`,
+		url + `|--static-oauth-client-metadata|{"token_endpoint_auth_method": "client_secret_post"}`,
 	} {
 		if err := try(line); err != nil {
 			t.Errorf("%s: %v", line, err)
