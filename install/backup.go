@@ -26,6 +26,9 @@ func (c *Change) folder() state.Dir {
 // It is for an entry of ours that held them itself, and has been removed or now refers to them.
 func (s System) ScrubBackups(server Server) error {
 	const shortest = 8 // anything shorter may be a setting, and match all over
+	if l, found := s.tether().launchIn(server.words()); found {
+		server = s.launched(server, l)
+	}
 	var values []string
 	for _, found := range s.secrets(server) {
 		if len(found.value) >= shortest {

@@ -96,6 +96,19 @@ func TestASecretIsBlankedInBackupsHoweverItIsSpelled(t *testing.T) {
 	}
 }
 
+func TestSecretOfALauncherIsBlankedInTheBackups(t *testing.T) {
+	for _, before := range []string{entryFor("env", "TOKEN=hunter2hunter2", Program, "U"), entryFor("sh", "-c", Program+" U --header X-Key:hunter2hunter2")} {
+		s, file := userFile(t, "cursor", before)
+		change, err := s.Uninstall(file, "a", false, s.RunsTether)
+		must(t, err)
+		backup, err := change.Apply(t.Context())
+		must(t, err)
+		if must(t, s.ScrubBackups(change.Old[0])); strings.Contains(read(t, backup), "hunter2") {
+			t.Error(read(t, backup))
+		}
+	}
+}
+
 func TestWhatAHostWritesAfterThePlanIsKept(t *testing.T) {
 	s, file := userFile(t, "claude-code", `{"n": 1}`)
 	change, err := s.Install(file, example())

@@ -49,6 +49,8 @@ func (e entry) argNodes() []*node {
 	return items
 }
 
+func (e entry) wordNodes() []*node { return append([]*node{e.command}, e.argNodes()...) }
+
 func variablesIn(holder *node) *node {
 	return cmp.Or(holder.Get("env"), holder.Get("envs"), holder.Get("environment"))
 }

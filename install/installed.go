@@ -40,7 +40,7 @@ func (s System) Read(file File) (ours []Installed, others []string, err error) {
 	for _, e := range s.entriesInUse(file, doc) {
 		if l, found := s.tether().launchIn(e.words()); found {
 			ours = append(ours, Installed{
-				Server: file.Host.braced(s.launched(e, l)), File: file, Dir: e.holder.Get("cwd").Value(), Disabled: e.disabled,
+				Server: file.Host.braced(s.launched(e.Server, l)), File: file, Dir: e.holder.Get("cwd").Value(), Disabled: e.disabled,
 				Local: slices.ContainsFunc(local, func(other entry) bool { return other.node == e.node }),
 			})
 		} else {

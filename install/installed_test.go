@@ -110,7 +110,7 @@ func TestUpdateInEveryHost(t *testing.T) {
 
 func TestUpdateKeepsTheRestOfTheEntry(t *testing.T) {
 	for before, after := range map[string]string{
-		entryFor("npx", "mcp-tether", "V"):       strings.Replace(entryFor("npx", "mcp-tether", "U"), `","`, `", "`, 1),
+		entryFor("npx", "mcp-tether", "V"):       entryFor("npx", "mcp-tether", "U"),
 		entryFor("cmd", "/c", "mcp-tether", "V"): entryFor("mcp-tether", "U"),
 		"{\"mcpServers\": {\"a\": {\n \"command\": \"mcp-tether\", // why\n \"args\": [\"V\"], \"autoApprove\": [\"x\"]}}}": "{\"mcpServers\": {\"a\": {\n \"command\": \"mcp-tether\", // why\n \"args\": [\"U\"], \"autoApprove\": [\"x\"]}}}",
 	} {
@@ -118,6 +118,24 @@ func TestUpdateKeepsTheRestOfTheEntry(t *testing.T) {
 		change, err := s.Update(file, Server{Name: "a", Args: []string{"U"}})
 		if apply(t, change, err); read(t, file.Path) != after {
 			t.Errorf("got  %s\nwant %s", read(t, file.Path), after)
+		}
+	}
+}
+
+func TestUpdateKeepsTheCommentsAmongTheArguments(t *testing.T) {
+	for host, before := range map[string]string{
+		"cursor": "{\"mcpServers\": {\"a\": {\"command\": \"mcp-tether\", \"args\": [\n \"U\", // production\n // \"--debug\",\n \"--header\", \"A: a\"\n]}}}",
+		"codex":  "[mcp_servers.a]\ncommand = 'mcp-tether'\nargs = [\n 'U', # production\n # '--debug',\n '--header', 'A: a',\n]\n",
+		"goose":  "extensions:\n  a:\n    cmd: mcp-tether\n    args:\n      - U # production\n      # - --debug\n      - --header\n      - 'A: a'\n",
+	} {
+		for _, line := range []string{"U|--header|A: a|--header|B: b", "U|--aws|--header|A: a", "V|--header|A: b", "U|--aws", "U"} {
+			s, file := userFile(t, host, before)
+			args := strings.Split(line, "|")
+			change, err := s.Update(file, Server{Name: "a", Args: args})
+			apply(t, change, err)
+			if after := read(t, file.Path); !slices.Equal(onlyEntry(t, s, file).Args, args) || !strings.Contains(after, "production") || !strings.Contains(after, "--debug") {
+				t.Errorf("%s to %s: got %s", host, line, after)
+			}
 		}
 	}
 }

@@ -170,8 +170,9 @@ var (
 
 // launched returns the arguments and variables that the program gets, once env or cmd has done its
 // part. A %NAME% becomes ${NAME}.
-func (s System) launched(e entry, l launch) Server {
-	server := Server{Name: e.Name, Args: slices.Clone(l.args()), Env: maps.Clone(e.Env)}
+func (s System) launched(e Server, l launch) Server {
+	server := Server{Name: e.Name, Args: slices.Clone(l.args()), Env: map[string]string{}}
+	maps.Copy(server.Env, e.Env)
 	for _, word := range l.words[:l.from] {
 		if name, value, assigns := strings.Cut(word, "="); assigns {
 			server.Env[name] = value

@@ -158,7 +158,7 @@ func (s System) swapLauncher(host Host, e entry, command string) (swap, error) {
 	case l.viaCmd() && !slices.ContainsFunc(l.args(), cmdSyntax().MatchString):
 		l.from = 0 // cmd was there only because npx is a batch file
 	}
-	one := swap{old: e, new: s.launched(e, l)}
+	one := swap{old: e, new: s.launched(e.Server, l)}
 	one.new.Command = command
 	var prelude []string
 	if l.viaCmd() && strings.Contains(command, " ") {
@@ -168,7 +168,7 @@ func (s System) swapLauncher(host Host, e entry, command string) (swap, error) {
 		if l.split || prelude != nil {
 			return e.setWords(slices.Concat(l.words[:l.from], prelude, []string{command}, l.args()))
 		}
-		nodes := append([]*node{e.command}, e.argNodes()...)
+		nodes := e.wordNodes()
 		edits := []document.Edit{document.Replace(nodes[l.from], document.NewString(command))}
 		for _, launcher := range nodes[l.from+1 : l.to] {
 			edits = append(edits, document.Remove(launcher))

@@ -28,10 +28,10 @@ func (s System) Update(file File, server Server) (*Change, error) {
 			return nil, errors.New(server.Name + " no longer runs " + Program)
 		}
 		if words := slices.Concat(s.launcherFor(file, l, server), server.Args); !slices.Equal(words, l.words) {
-			u.apply(func(e entry) []document.Edit { return e.setWords(words) })
+			u.setWords(words)
 		}
 		l, _ = s.tether().launchIn(u.entry().words())
-		u.setVariables(file.Host.braced(s.launched(old, l)).Env, server.Env)
+		u.setVariables(file.Host.braced(s.launched(old.Server, l)).Env, server.Env)
 		u.forward(server)
 		if u.err == nil && u.doc != doc {
 			c.Old, c.New = []Server{old.Server}, []Server{u.entry().Server}
@@ -82,6 +82,32 @@ func (u *entryUpdate) entry() entry {
 func (u *entryUpdate) apply(edits func(entry) []document.Edit) {
 	if u.err == nil {
 		u.doc, u.err = u.doc.Apply(edits(u.entry())...)
+	}
+}
+
+// setWords changes only the words that differ, which keeps the comments among them.
+func (u *entryUpdate) setWords(words []string) {
+	if !u.entry().args.Is(document.List) {
+		u.apply(func(e entry) []document.Edit { return e.setWords(words) })
+		return
+	}
+	// A document can add only at the end of a list, so words are removed where they stand and otherwise replaced.
+	for i, word := range words {
+		for old := u.entry().words(); u.err == nil && i > 0 && len(old) > len(words) && old[i] != word; old = u.entry().words() {
+			u.apply(func(e entry) []document.Edit { return []document.Edit{document.Remove(e.wordNodes()[i])} })
+		}
+		u.apply(func(e entry) []document.Edit {
+			switch nodes := e.wordNodes(); {
+			case i == len(nodes):
+				return []document.Edit{document.Add(e.args, document.NewString(word))}
+			case nodes[i].Text != word:
+				return []document.Edit{document.Replace(nodes[i], document.NewString(word))}
+			}
+			return nil
+		})
+	}
+	for u.err == nil && len(u.entry().words()) > len(words) {
+		u.apply(func(e entry) []document.Edit { return []document.Edit{document.Remove(e.wordNodes()[len(words)])} })
 	}
 }
 

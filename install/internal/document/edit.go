@@ -103,7 +103,10 @@ func (meant intent) turns(before, after *Node) bool {
 	kept := slices.DeleteFunc(slices.Clone(before.Items()), meant.dissolves)
 	got := slices.Clone(after.Items())
 	if edit.added != nil {
-		place := slices.IndexFunc(got, func(item *Node) bool { return Equal(edit.added, item) })
+		place := len(got) - 1 // from the end, since a list may have had an equal item
+		for place >= 0 && !Equal(edit.added, got[place]) {
+			place--
+		}
 		if place < 0 {
 			return false
 		}
