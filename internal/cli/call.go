@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/tailscale/hujson"
@@ -103,6 +105,10 @@ func (c *callCommand) readArguments(ctx context.Context, con *console) (json.Raw
 	if _, typing := con.terminal(); typing || c.Arguments != nil {
 		return nil, nil
 	}
+	waiting := time.AfterFunc(2*time.Second, func() {
+		fmt.Fprintln(con.stderr, program+": reading the arguments from stdin; if there are none, close it or redirect it from "+os.DevNull)
+	})
+	defer waiting.Stop()
 	content, err := untilDone(ctx, func() ([]byte, error) {
 		return io.ReadAll(io.LimitReader(text.Decode(con.stdin), int64(c.MaxMessageSize)+1))
 	})
