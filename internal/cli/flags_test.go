@@ -81,6 +81,18 @@ func TestAFlagAndItsValueInOneArgumentAreToldApart(t *testing.T) {
 	}
 }
 
+func TestASecretInTheWrongPlaceIsNotEchoed(t *testing.T) {
+	for _, line := range []string{
+		"tools https://a.example --header X-Key: hush", "install a --header X-Key: hush", "install a -- --header X-Key: hush", "uninstall https://a.example?key=hush",
+	} {
+		var said strings.Builder
+		status := execute(t.Context(), strings.Fields(line), &console{stdout: &said, stderr: &said, lookupEnv: func(string) (string, bool) { return "", false }})
+		if status != 2 || strings.Contains(said.String(), "hush") {
+			t.Errorf("%s: status %d: %s", line, status, &said)
+		}
+	}
+}
+
 func TestAStrayArgumentIsNotEchoed(t *testing.T) {
 	for _, args := range [][]string{{"https://a.example", "--header", "Authorization:Bearer", "hush"}, {"https://a.example", "80", "hush"}} {
 		if _, err := parseBridgeFlags(args); err == nil || strings.Contains(err.Error(), "hush") || !strings.Contains(err.Error(), "one argument") {

@@ -60,6 +60,9 @@ func (c *installCommand) setAside(args []string) ([]string, error) {
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, rest = args[:i], args[i+1:]
 	}
+	if err := checkSplit(both.Split(slices.Concat(args, rest))); err != nil {
+		return nil, usageError{err}
+	}
 	theirs, own := both.Split(args).Partition(func(a install.Argument) bool {
 		_, known := bridge[a.Flag]
 		return known

@@ -52,7 +52,7 @@ func parse(flags any, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSplit(parser, args); err != nil {
+	if err := checkSplit(flagsOf(parser).Split(args)); err != nil {
 		return err
 	}
 	trace, err := kong.Trace(parser, args)
@@ -75,9 +75,14 @@ func parse(flags any, args []string) error {
 	return validate(parser.Model.Values())
 }
 
-// checkSplit finds a flag that came with its value in one argument, and does not quote the value.
-func checkSplit(parser *kong.Kong, args []string) error {
-	for _, a := range flagsOf(parser).Split(args) {
+// checkSplit finds arguments that were joined or split in the wrong place, and does not quote the value.
+func checkSplit(args install.Arguments) error {
+	var before install.Argument
+	for _, a := range args {
+		if before.Flag == "--header" && strings.HasSuffix(before.Value, ":") && a.Flag == "" && !strings.Contains(a.Value, "://") {
+			return errors.New(`a header and its value arrived as two arguments: write --header "Name: value"`)
+		}
+		before = a
 		if flag, _, spaced := strings.Cut(a.Flag, " "); spaced && strings.HasPrefix(flag, "--") {
 			return fmt.Errorf("%s and what follows it arrived as one argument: split them into two arguments, or write %[1]s=VALUE", flag)
 		}

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/mcp-tether/mcp-tether/install"
 	"github.com/mcp-tether/mcp-tether/internal/text"
@@ -21,6 +23,9 @@ type uninstallCommand struct {
 func (*uninstallCommand) epilogue() string { return hostsHelp() }
 
 func (c *uninstallCommand) run(ctx context.Context, con *console) error {
+	if strings.Contains(c.Name, "://") { // which may hold a key, so it is not quoted
+		return usageError{errors.New("uninstall takes an entry's name, not a URL: " + program + " list shows the names")}
+	}
 	editor, err := newConfigEditor(con, "")
 	if err != nil {
 		return err
