@@ -68,7 +68,9 @@ func (f *File) read() error {
 		}
 		maps.Copy(all, header)
 	}
-	f.current.Store(&all)
+	if len(all) > 0 || f.current.Load() == nil { // or a program is just rewriting it
+		f.current.Store(&all)
+	}
 	return nil
 }
 
