@@ -37,10 +37,6 @@ func (a *attempt) run(ctx context.Context, hold func(login)) (err error) {
 		}
 	}()
 	reply, err := a.config.Grant.obtain(ctx, a)
-	if refusedWith(err, "invalid_scope") {
-		// A scope that the server has withdrawn must not spoil every later sign-in.
-		_ = a.store.update(ctx, func(r *record) { r.change(a.location, func(l *login) { l.Scopes = nil }) })
-	}
 	if refused, ok := firmRefusal(err); ok && refused.advice() == "" && len(a.Scopes) == 0 {
 		return a.suggestScopes(err)
 	}

@@ -3,29 +3,47 @@ package oauth
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
+
+// A server that lets strangers in sends no 401 to say that a sign-in is worth looking for. So while
+// there is none, requests look at the store now and then, and less often after one has been dropped.
+const lookAgainAfter, retryDroppedAfter = 5 * time.Second, time.Minute
 
 // A cache holds the login whose token is sent, so that a request reads no file.
 type cache struct {
-	store    *store
-	firstUse sync.Once
-	held     atomic.Pointer[login] // nil for none
+	store *store
+	held  atomic.Pointer[login] // nil for none
+
+	mu       sync.Mutex // held through a look at the store
+	nextLook time.Time
 }
 
 func (c *cache) get() *login {
-	c.firstUse.Do(func() {
+	if held := c.held.Load(); held != nil {
+		return held
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !time.Now().Before(c.nextLook) {
 		// A failure matters only if the server wants a token, and then the renewal reports it.
 		if r, err := c.store.peek(); err == nil && r.current().Tokens.Access != "" {
 			c.held.CompareAndSwap(nil, new(r.current()))
 		}
-	})
+		c.nextLook = time.Now().Add(lookAgainAfter)
+	}
 	return c.held.Load()
 }
 
 func (c *cache) hold(l login) { c.held.Store(&l) }
 
 // drop lets requests go without a token, unless the stale login has been replaced.
-func (c *cache) drop(stale *login) { c.held.CompareAndSwap(stale, nil) }
+func (c *cache) drop(stale *login) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.nextLook = time.Now().Add(retryDroppedAfter)
+	c.held.CompareAndSwap(stale, nil)
+}
 
 // adopt takes up a token that another call or process has got in place of rejected.
 func (c *cache) adopt(rejected string) bool {

@@ -425,3 +425,49 @@ func TestRetryAfterMayBeADate(t *testing.T) {
 		w.fails(source, "not trying again for 7s")
 	})
 }
+
+// The server lets strangers in, or tells of a missing token only inside a tool result.
+func (w *world) open() {
+	guarded := w.handler
+	w.handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/mcp" || r.Header.Get("Authorization") != "" {
+			guarded.ServeHTTP(rw, r)
+		}
+	})
+}
+
+func (w *world) sendsToken(s *Source) bool {
+	request, err := w.call(w.t.Context(), s)
+	w.check(err)
+	return request.Header.Get("Authorization") != ""
+}
+
+func TestRunningCopyTakesUpASignInWithoutA401(t *testing.T) {
+	t.Run("login after the start", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t)
+			guarded := w.handler
+			w.open()
+			running := w.succeeds(w.process(device))
+			w.handler = guarded
+			w.signedInByDevice()
+			w.open()
+			time.Sleep(10 * time.Minute)
+			w.equal("a fresh copy sends the token", w.sendsToken(w.process(device)), true)
+			w.equal("the running copy sends the token", w.sendsToken(running), true)
+		})
+	})
+	t.Run("one refused refresh", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t)
+			running := w.signedInByDevice()
+			w.open()
+			time.Sleep(2 * time.Hour)
+			w.intercept("/token", 1, replying(http.StatusBadRequest, nil))
+			w.succeeds(running)
+			w.equal("a fresh copy sends the token", w.sendsToken(w.process(device)), true)
+			time.Sleep(10 * time.Minute)
+			w.equal("the running copy sends the token", w.sendsToken(running), true)
+		})
+	})
+}

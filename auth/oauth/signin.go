@@ -142,6 +142,10 @@ func (z *authorizer) runGrant(ctx context.Context, n need, replacesSuspended boo
 		}
 	}
 	if err := a.run(ctx, z.cache.hold); err != nil {
+		// A scope that has been withdrawn must not spoil every later sign-in. A step-up leaves one that still works.
+		if refusedWith(err, "invalid_scope") && n.remedy != steppedUp {
+			_ = z.store.update(ctx, func(r *record) { r.change(a.location, func(l *login) { l.Scopes = nil }) })
+		}
 		return "", found.explain(err)
 	}
 	if n.remedy == steppedUp {

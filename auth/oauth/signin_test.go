@@ -594,3 +594,38 @@ func TestExpiredTokenWithoutRefreshIsNoSignIn(t *testing.T) {
 		w.equal("signed in", []bool{before, after}, "[true false]")
 	})
 }
+
+func TestRefusedStepUpKeepsTheWorkingScopes(t *testing.T) {
+	for _, entra := range []bool{false, true} {
+		w := newWorld(t)
+		w.With(func(s *issuer) {
+			s.Challenge = `scope="read"`
+			s.Intercept = func(rw http.ResponseWriter, r *http.Request) bool {
+				switch {
+				case r.URL.Path == "/authorize" && strings.Contains(r.Form.Get("scope"), "admin"):
+					oauthtest.SendBack(rw, r, url.Values{"error": {"invalid_scope"}})
+				case entra && r.Form.Has("refresh_token") && r.Form.Get("scope") == "":
+					oauthtest.Reply(rw, http.StatusBadRequest, object{"error": "invalid_request", "error_description": "AADSTS90009"})
+				default:
+					return false
+				}
+				return true
+			}
+		})
+		source := w.succeeds(w.process())
+		w.Expire()
+		w.succeeds(source)
+		w.With(func(s *issuer) { s.Need = "admin" })
+		w.fails(source, "invalid_scope")
+		if entra {
+			w.With(func(s *issuer) { s.Need = "" })
+			w.Expire()
+			w.succeeds(w.process())
+			w.counted(1, 2)
+		} else {
+			w.With(func(s *issuer) { s.Need = "write" })
+			w.succeeds(w.process())
+			w.equal("scopes of the next step-up", w.last("/authorize").Form.Get("scope"), "read write")
+		}
+	}
+}

@@ -62,7 +62,7 @@ func (s *Source) Authorize(request *http.Request) error {
 			return err
 		}
 	}
-	switch held := s.cache.get(); {
+	switch held := s.cache.held.Load(); {
 	case held == nil:
 	case held.Tokens.Bound && held.ProofKey != nil:
 		var nonce string
