@@ -27,6 +27,7 @@ type fileLock struct {
 	heartbeat time.Time   // as last seen
 	seenAt    time.Time   // when that was first seen
 	own       fs.FileInfo // the file that try last locked
+	failure   error       // why it locked none
 }
 
 func (l *fileLock) file() string { return l.name + ".lock" }
@@ -35,7 +36,7 @@ func (l *fileLock) file() string { return l.name + ".lock" }
 // process is on its own.
 func (l *fileLock) try() (release func()) {
 	unlock, err := l.dir.TryLock(l.name)
-	if err != nil {
+	if l.failure = err; err != nil {
 		l.own = nil
 		return func() {}
 	}

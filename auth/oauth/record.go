@@ -17,7 +17,7 @@ type login struct {
 
 // A record is all that is kept for one server and identity. Logins are keyed by discovery.location.
 type record struct {
-	Revision int              `json:"revision"`
+	Revision int              `json:"revision"` // counts the saves
 	Current  string           `json:"current"`
 	Logins   map[string]login `json:"accounts"`
 	keyID    string           // names the key in the OS keychain that seals the record, if any

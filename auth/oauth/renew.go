@@ -195,7 +195,7 @@ func (r *renewer) failed(l login, err error) error {
 // commit changes the stored login, unless it is no longer the one that the renewal began with.
 // That happens on a file system without locks, and to a process that lost the lock while suspended.
 func (r *renewer) commit(began login, change func(*login)) {
-	if stored, err := r.store.load(); err == nil && stored.current().Tokens.Access == began.Tokens.Access {
+	if stored, err := r.store.reload(); err == nil && stored.current().Tokens.Access == began.Tokens.Access {
 		stored.change(stored.Current, change)
 		r.store.save(stored)
 	}

@@ -26,6 +26,8 @@ const (
 	// While the file holds a spent refresh token, the lock keeps other processes from sending it,
 	// which would end the grant. They cannot be kept waiting for ever.
 	keepLockUnsaved = 30 * time.Second
+	// awaitDiskFor tells a slow disk, on which others may rotate the refresh token, from one that hangs for all.
+	awaitDiskFor = 10 * time.Second
 )
 
 // A storeFile holds a record in the clear or sealed.
@@ -47,6 +49,7 @@ type store struct {
 	write     func(storeFile) error
 
 	lastRead atomic.Pointer[record] // stands in for a disk that hangs
+	onDisk   atomic.Bool            // when the disk last answered, it had the file
 	unsaved  atomic.Pointer[unsavedRecord]
 	warnOnce sync.Once
 
@@ -80,8 +83,9 @@ func readError(err error) error {
 	return nil
 }
 
-func (s *store) read() (record, error) {
-	r, err := s.readFile()
+func (s *store) read() (record, error) { return s.orFromMemory(s.readFile()) }
+
+func (s *store) orFromMemory(r record, err error) (record, error) {
 	unsaved, last := s.unsaved.Load(), s.lastRead.Load()
 	switch {
 	case unsaved != nil && !unsaved.outdatedBy(r, err):
@@ -99,10 +103,13 @@ func (s *store) read() (record, error) {
 
 func (s *store) readFile() (record, error) {
 	var file storeFile
-	switch err := s.dir.Load(s.file(), storeVersion, &file); {
-	case errors.Is(err, state.ErrUnresponsive):
+	err := s.dir.Load(s.file(), storeVersion, &file)
+	if errors.Is(err, state.ErrUnresponsive) {
 		return record{}, err
-	case err != nil && !s.dir.Exists(s.file()): // also in a folder that cannot be entered
+	}
+	exists := err == nil || s.dir.Exists(s.file())
+	switch s.onDisk.Store(exists); {
+	case !exists: // also in a folder that cannot be entered
 		return record{}, fs.ErrNotExist
 	case err != nil:
 		return record{}, err
@@ -112,6 +119,11 @@ func (s *store) readFile() (record, error) {
 		return record{}, state.ErrDamaged
 	}
 	return *file.Record, nil
+}
+
+// awaitsDisk reports a failure that is worth waiting out, since what is remembered of the file may be spent.
+func (s *store) awaitsDisk(err error) bool {
+	return errors.Is(err, state.ErrUnresponsive) && s.onDisk.Load() && s.dir.UnresponsiveFor() < awaitDiskFor
 }
 
 // lock waits until no other caller or process is changing the record. It reports whether the lock
@@ -126,7 +138,10 @@ func (s *store) lock(ctx context.Context) (tookOver bool, err error) {
 		return false, busy
 	}
 	for lock := (&fileLock{dir: s.dir, name: s.name}); s.release == nil && err == nil; {
-		switch s.release = lock.try(); {
+		if s.release = lock.try(); s.awaitsDisk(lock.failure) {
+			s.release = nil
+		}
+		switch {
 		case s.release != nil:
 		case !lock.suspended():
 			if !wait.Sleep(ctx, storePoll) {
@@ -154,8 +169,12 @@ func (s *store) unlock() {
 
 // load reads under the lock, and sets a damaged file aside.
 func (s *store) load() (record, error) {
-	r, err := s.read()
-	if !errors.Is(err, state.ErrDamaged) {
+	r, err := s.readFile()
+	for s.unsaved.Load() == nil && s.awaitsDisk(err) {
+		time.Sleep(storePoll)
+		r, err = s.readFile()
+	}
+	if r, err = s.orFromMemory(r, err); !errors.Is(err, state.ErrDamaged) {
 		return r, readError(err)
 	}
 	s.log.Error().AnErr("error", s.dir.Rename(s.file(), s.file()+".damaged")).
@@ -164,6 +183,15 @@ func (s *store) load() (record, error) {
 		s.save(r) // the next sign-in is sealed too
 	}
 	return r, nil
+}
+
+// reload is load after one that worked. What has been spent since must be saved even if the file cannot be read.
+func (s *store) reload() (record, error) {
+	r, err := s.load()
+	if err != nil && !errors.Is(err, state.ErrNewer) {
+		return s.lastRead.Load().clone(), nil
+	}
+	return r, err
 }
 
 // save writes under the lock.
@@ -176,6 +204,7 @@ func (s *store) save(r record) {
 	}
 	if err == nil {
 		s.lastRead.Store(&r)
+		s.onDisk.Store(true)
 		s.unsaved.Store(nil)
 		return
 	}

@@ -13,20 +13,24 @@ import (
 type unsavedRecord struct {
 	record
 	since    time.Time
-	replaces bool // a file that was there
+	replaces bool      // a file that was there
+	basis    time.Time // when that file's tokens were issued
 }
 
 // outdatedBy reports whether another process has since signed out, or stored later tokens.
 func (u *unsavedRecord) outdatedBy(stored record, err error) bool {
+	issued := stored.current().Tokens.Issued
 	return u.replaces && errors.Is(err, fs.ErrNotExist) || errors.Is(err, state.ErrNewer) ||
-		stored.Revision >= u.Revision && stored.current().Tokens.Issued.After(u.current().Tokens.Issued)
+		!issued.Equal(u.basis) && issued.After(u.current().Tokens.Issued)
 }
 
 // keepUnsaved runs under the lock. It tries again often at first, and ever less often.
 func (s *store) keepUnsaved(r record, err error) {
-	unsaved := &unsavedRecord{record: r, since: time.Now(), replaces: s.dir.Exists(s.file())}
+	unsaved := &unsavedRecord{record: r, since: time.Now(), replaces: s.onDisk.Load()}
 	if earlier := s.unsaved.Load(); earlier != nil {
-		unsaved.since, unsaved.Revision = earlier.since, earlier.Revision
+		unsaved.since, unsaved.basis = earlier.since, earlier.basis
+	} else if last := s.lastRead.Load(); last != nil {
+		unsaved.basis = last.current().Tokens.Issued
 	}
 	s.unsaved.Store(unsaved)
 	s.warnOnce.Do(func() {
