@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
@@ -86,33 +87,52 @@ func (l *lists) invalidate() {
 	}
 }
 
-// reconcile tells the host of lists that changed while nobody could say so.
+// reconcile tells the host of lists that changed while nobody could say so. It comes back for those that it cannot fetch.
 func (l *lists) reconcile(ctx context.Context) {
 	for wait.For(ctx, l.stale) {
-		var told []string
-		for _, list := range l.link.Catalog.Held() {
-			if l.hasChanged(ctx, list) && !slices.Contains(told, list.Feature) {
-				told = append(told, list.Feature)
-				l.announce(list)
+		pending := l.compare(ctx, l.link.Catalog.Held())
+		for pauses := wait.Rare(); pending != nil && wait.Sleep(ctx, pauses.Next()); {
+			for l.link.Status().SigningIn && wait.Sleep(ctx, time.Second) {
+				pauses.Reset()
 			}
+			select {
+			case <-l.stale:
+				pending = l.link.Catalog.Held()
+			default:
+			}
+			pending = l.compare(ctx, pending)
 		}
 	}
 }
 
-func (l *lists) hasChanged(ctx context.Context, list catalog.List) bool {
+func (l *lists) compare(ctx context.Context, held []catalog.List) (failed []catalog.List) {
+	var told []string
+	for _, list := range held {
+		switch changed, err := l.hasChanged(ctx, list); {
+		case err != nil:
+			l.log.Debug().Msgf("cannot compare %s: %s", list.Method, err)
+			failed = append(failed, list)
+		case changed && !slices.Contains(told, list.Feature):
+			told = append(told, list.Feature)
+			l.announce(list)
+		}
+	}
+	return failed
+}
+
+func (l *lists) hasChanged(ctx context.Context, list catalog.List) (bool, error) {
 	known := l.link.Catalog
 	epoch := known.Epoch()
 	items, terms, err := l.link.Collect(ctx, list, reconnect.ForBackground)
 	if err != nil {
-		l.log.Debug().Msgf("cannot compare %s: %s", list.Method, err)
-		return false
+		return false, err
 	}
 	if list == catalog.Tools {
 		known.Learn(items, true, epoch)
 	}
 	l.link.Memory.Entry(terms.Hello).KeepList(list, items)
 	visible, _ := known.Visible(list, items, viewOf(terms, terms.Hello.IsModern()))
-	return known.Differs(list, visible)
+	return known.Differs(list, visible), nil
 }
 
 func (l *lists) announce(list catalog.List) {

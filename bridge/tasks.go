@@ -66,7 +66,7 @@ func askForTask(m *jsonrpc.Message, tool catalog.Tool, terms *session.Terms) *js
 	switch {
 	case tool.TakesTask && !terms.IsModern() && !era.TakesTask(m) && era.HasLegacyTasks(terms.Offers()):
 		return m.Edited(m.SettingParam("task", jsonrpc.Value("{}")))
-	case terms.Hello.IsModern() && era.HasTasks(terms.Offers()) && !era.TakesTask(m) && era.RevisionOf(m) != "":
+	case terms.Hello.IsModern() && terms.MayHaveTasks() && !era.TakesTask(m) && era.RevisionOf(m) != "":
 		return era.DeclaringTasks(m) // the session does so for a legacy host
 	}
 	return m

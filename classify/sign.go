@@ -181,7 +181,7 @@ const (
 func FateOfStream(a Attempt, worked bool) StreamFate {
 	sign := SignOf(a)
 	switch {
-	case a.Streamed && (worked || !a.RPCError):
+	case a.Streamed && (worked || !a.RPCError || a.Modern && a.Events > 1): // the first was its acknowledgement
 		return StreamEnded
 	case !a.Sent, worked && a.Status != 429:
 		return StreamFailed

@@ -3,6 +3,7 @@ package reconnect
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -21,6 +22,27 @@ type refreshes struct {
 	// denied is the last harmless request that was refused its credentials while no refresh ran.
 	// It serves the writes whose refusal is read only after those credentials have been replaced.
 	denied atomic.Pointer[denial]
+
+	mu      sync.Mutex
+	renewed chan struct{} // closed by the next that succeeds
+}
+
+func (r *refreshes) next() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.renewed == nil {
+		r.renewed = make(chan struct{})
+	}
+	return r.renewed
+}
+
+func (r *refreshes) succeeded() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.renewed != nil {
+		close(r.renewed)
+		r.renewed = nil
+	}
 }
 
 type denial struct {
@@ -89,6 +111,7 @@ func (l *Link) refresh(ctx context.Context, x *transport.Exchange, budget *retry
 		if err == nil {
 			l.log.Debug().Msgf("credentials renewed (%s)", remedy)
 			*tried = append(*tried, remedy)
+			l.refreshes.succeeded()
 			budget.pauses.Reset() // the next attempt has nothing to wait for
 			return nil
 		}

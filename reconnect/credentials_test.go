@@ -150,3 +150,39 @@ type everRenewing struct{ auth.Chain }
 func (everRenewing) Refresh(context.Context, auth.Rejection) (auth.Remedy, error) {
 	return "renewed", nil
 }
+
+// openHandshake lets the handshake through without a token.
+func openHandshake(w *world, open ...string) *mcptest.Credentials {
+	credentials := w.RequireToken()
+	credentials.SignIn = 40 * time.Second
+	token := w.Server.RotateToken()
+	for _, name := range append(open, "initialize", "notifications/initialized", "server/discover", "ping") {
+		w.Server.Always(name, func(r *request) {
+			r.HTTP.Header.Set("Authorization", "Bearer "+token)
+			mcptest.Serve(r)
+		})
+	}
+	return credentials
+}
+
+func TestEmptyListIsCorrectedAfterSignIn(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.Translated}, func(w *world) {
+		openHandshake(w)
+		h := w.Start()
+		h.Handshake()
+		w.Equal("the tools during the sign-in", w.OK(h.Call("tools/list", "{}")).Names(), "")
+		w.Sleep(time.Hour)
+		w.Equal("the host was told", len(h.Heard(toolsChanged)) > 0, true)
+	})
+}
+
+func TestIdleBridgeThatNeedsASignInOpensFewSessions(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		openHandshake(w)
+		w.Start().Handshake()
+		w.Sleep(time.Hour)
+		if n := len(w.Server.Seen("initialize")); n > 40 {
+			w.Errorf("%d sessions and %d requests in an idle hour; %d deleted", n, len(w.Server.Seen("*")), len(w.Server.Ran("DELETE")))
+		}
+	})
+}

@@ -228,3 +228,44 @@ func TestAnswerMayComeOnTheStream(t *testing.T) {
 		w.Between("a call whose stream has broken", w.Unknown(call.Wait()).Took, time.Minute, time.Minute+5*time.Second)
 	})
 }
+
+func TestListenThatEndsWithAnErrorIsReopened(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Server.Next(listen, func(r *request) {
+			r.Send(r.Tagged(acknowledged, `{"notifications":{"toolsListChanged":true}}`))
+			r.Sleep(time.Hour)
+			r.Fail(-32603, "Server is shutting down")
+		})
+		h := w.Connect()
+		w.Sleep(time.Hour + time.Second)
+		w.Server.Restart()
+		w.OK(h.Tool("read"))
+		w.Sleep(time.Hour)
+		w.Server.Notify(toolsChanged, "{}")
+		w.Settle()
+		w.Equal("changes heard", len(h.Heard(toolsChanged)), 1)
+	})
+}
+
+func TestStreamOpensAfterSignIn(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.Translated}, func(w *world) {
+		openHandshake(w, "tools/list").SignIn = 5 * time.Second
+		h := w.Connect()
+		w.OK(h.Tool("read"))
+		w.Sleep(time.Hour)
+		w.Server.Notify(toolsChanged, "{}")
+		w.Settle()
+		w.Equal("changes heard", len(h.Heard(toolsChanged)), 1)
+	})
+}
+
+func TestSubscriptionOutlastsOneSecondOf429(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Call("resources/subscribe", `{"uri":"a:b"}`))
+		time.AfterFunc(time.Second, w.Server.Always("resources/subscribe", mcptest.Status(429, "busy")))
+		w.Server.Restart()
+		w.Sleep(time.Hour)
+		w.Ran("resources/subscribe", 2)
+	})
+}

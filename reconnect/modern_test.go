@@ -1,6 +1,7 @@
 package reconnect_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -196,5 +197,42 @@ func TestModernHostGetsInputRequiredAsItIs(t *testing.T) {
 		w.Equal("the result", string(h.Tool("write").Result), result)
 		w.OK(h.Call("tools/call", `{"name":"write","inputResponses":{"q":{"roots":[]}},"requestState":"opaque"}`))
 		w.Equal("the state", w.Server.Last("write").GetText("params", "requestState"), "opaque")
+	})
+}
+
+const withTasks = `{"tools":{"listChanged":true},"extensions":{"io.modelcontextprotocol/tasks":{}}}`
+
+func needsTasks(r *request) {
+	if !strings.Contains(r.Get("params", "_meta"), "io.modelcontextprotocol/tasks") {
+		r.Status(400, `{"jsonrpc":"2.0","id":$ID,"error":{"code":-32021,"message":"no","data":{"requiredCapabilities":{"extensions":{"`+mcptest.Meta+`tasks":{}}}}}}`)
+		return
+	}
+	mcptest.Serve(r)
+}
+
+func TestDeployThatAddsTasksIsNoticed(t *testing.T) {
+	mcptest.Each(t, mcptest.ModernServers, func(w *world) {
+		h := w.Connect()
+		w.Server.Always("write", needsTasks)
+		w.Server.Deploy(func(s *settings) { s.Capabilities = withTasks })
+		w.OK(w.Connect().Tool("write")) // a fresh bridge
+		h.Tool("write")
+		w.OK(h.Tool("write"))
+	})
+}
+
+func TestSecondStartOfModernHostKnowsTasks(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		w.Config.StateDir, w.Server.Capabilities = w.TempDir(), withTasks
+		w.Server.Always("write", needsTasks)
+		for start := range 2 {
+			h := w.Start() // without server/discover, as after a probe from another process
+			w.OK(h.Call("tools/list", "{}"))
+			if answer := h.Tool("write"); answer.Failed() {
+				w.Errorf("start %d: %s", start+1, answer)
+			}
+			w.Settle()
+			h.Close()
+		}
 	})
 }

@@ -3,6 +3,7 @@ package reconnect
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -19,6 +20,8 @@ func (l *Link) observe(s session.Session, m *jsonrpc.Message, x *transport.Excha
 	switch {
 	case sign.Fate == classify.Answered && (!x.RPCError || unoffered):
 		l.errorsInARow.Store(0)
+	case x.Modern && x.Code == classify.CodeMissingCapability && strings.Contains(x.Data, `tasks"`) && !s.Terms().MayHaveTasks():
+		l.lose(s, "the server now asks for tasks")
 	case sign.Fate == classify.Answered, sign.Cause == classify.Moved, sign.Cause == classify.RateLimit && x.RetryAfter() == 0:
 		l.countError(s)
 	case sign.Proof == classify.ByItself:
@@ -76,6 +79,7 @@ func (o owner) Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrp
 	return o.link.host.Ask(ctx, request)
 }
 
+func (o owner) Renewed() <-chan struct{}           { return o.link.refreshes.next() }
 func (o owner) MayHaveMissed()                     { o.link.host.MayHaveMissed() }
 func (o owner) Lose(s session.Session, why string) { o.link.lose(s, why) }
 func (o owner) Go(work func()) bool                { return o.link.Go(func(context.Context) { work() }) }

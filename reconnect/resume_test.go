@@ -167,3 +167,16 @@ func TestModernStreamIsNeverResumed(t *testing.T) {
 		w.Equal("the replay has a new id", string(reads[0].ID) != string(reads[1].ID), true)
 	})
 }
+
+func TestResumeThatBringsOnlyHeartbeatsEnds(t *testing.T) {
+	mcptest.Cases(t, map[string]string{"read": "read", "write": "write"}, func(w *world, tool string) {
+		h := w.Connect()
+		w.Server.Next(tool, mcptest.Running(func(r *request) { r.Stream("id: 1\ndata:\n\n"); r.Cut() }))
+		w.Server.Always("RESUME", func(r *request) {
+			for ok := true; ok; ok = r.Sleep(30 * time.Second) {
+				r.Stream("event: ping\ndata: keep-alive\n\n")
+			}
+		})
+		w.Between("the call", h.Tool(tool).Took, 0, time.Minute)
+	}, mcptest.Plain)
+}

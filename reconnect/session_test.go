@@ -427,3 +427,34 @@ func TestSessionThatIsMetWithSilenceIsReplacedInTheEnd(t *testing.T) {
 		w.Between("the wait", w.OK(h.Tool("read")).Took, 0, 20*time.Second)
 	})
 }
+
+func TestComparisonThatFailsIsMadeAgain(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		h := w.Connect()
+		time.AfterFunc(2*time.Second, w.Server.Always("tools/list", mcptest.Running(func(r *request) { r.Fail(-32603, "warming up") })))
+		w.Server.Deploy(func(s *settings) { s.Tools = s.Tools[:1] })
+		w.Sleep(time.Hour)
+		w.Equal("the host was told", len(h.Heard(toolsChanged)) > 0, true)
+	})
+}
+
+func TestListThatKillsItsSessionIsSeldomFetched(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Call("prompts/list", "{}"))
+		stop := w.Server.Always("prompts/list", mcptest.Running(func(r *request) {
+			if w.Pairing.Server != mcptest.OldSSE {
+				w.Server.Expire()
+			}
+			r.Cut()
+		}))
+		defer stop()
+		w.Server.Restart()
+		w.Sleep(time.Minute)
+		before := len(w.Server.Seen("initialize"))
+		w.Sleep(time.Minute)
+		if n := len(w.Server.Seen("initialize")) - before; n > 40 {
+			w.Errorf("%d sessions in the second minute, with an idle host", n)
+		}
+	})
+}

@@ -21,8 +21,6 @@ const (
 	newFor = 2 * time.Second
 	// A session or a stream that has lasted this long has worked, whatever ended it.
 	stableAfter = 5 * time.Second
-	// maxTries bounds the tries at one of the session's own messages.
-	maxTries = 4
 )
 
 // base is what the protocols have in common. Its handshake is that of the two legacy ones.
@@ -77,7 +75,7 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 	request := &transport.Request{
 		Method: http.MethodPost, Route: cmp.Or(r.Route, b.route.Load()), URL: r.URL, Header: header, ID: r.ID,
 		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
-		Deliver: func(m *jsonrpc.Message) { b.inbound(r.ID, m) },
+		Deliver: func(m *jsonrpc.Message, abort context.CancelCauseFunc) { b.inbound(r.ID, m, abort) },
 	}
 	if b.limitSilence(request, r.MaxSilence); r.Message != nil {
 		if r.ID != 0 {
@@ -107,6 +105,9 @@ func (b *base) interrupt(r Request) context.Context {
 func (b *base) note(r Request, x *transport.Exchange) *transport.Exchange {
 	if x.Answer == nil || x.RPCError {
 		x.NewSession = !b.answered.Load() && b.age() < newFor
+		if !x.Answered && !x.EventID && r.ID != 0 {
+			b.questions.withdrawAll(r.ID)
+		}
 	} else if r.Message != nil && r.Message.Method != jsonrpc.Initialize {
 		if b.answered.Store(true); !r.own {
 			b.dialer.Subscriptions.record(r.Message, &b.told)
@@ -131,12 +132,16 @@ func (b *base) once(ctx context.Context, message *jsonrpc.Message) *transport.Ex
 func (b *base) post(message *jsonrpc.Message) *transport.Exchange {
 	ctx, cancel := context.WithTimeout(b.ctx, b.dialer.RetryFor+stableAfter)
 	defer cancel()
-	var pauses wait.Backoff
+	return b.postUntilDone(ctx, message)
+}
+
+// postUntilDone tries until ctx ends, the session has, or a server that works refuses the message.
+func (b *base) postUntilDone(ctx context.Context, message *jsonrpc.Message) *transport.Exchange {
 	var tried []auth.Remedy
-	for tries := 1; ; tries++ {
+	for pauses := wait.Idle(); ; {
 		x := b.once(ctx, message)
 		sign := classify.SignOf(x.Attempt)
-		if sign.Fate == classify.Answered || tries == maxTries || ctx.Err() != nil {
+		if sign.Fate == classify.Answered || ctx.Err() != nil || b.ctx.Err() != nil {
 			return x
 		}
 		passing := sign.Cause == classify.RateLimit || sign.Cause == classify.Unready || !b.started.Load()

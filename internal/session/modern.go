@@ -73,7 +73,7 @@ func (s *modern) prepareModern(r Request) (request *transport.Request) {
 		return s.prepare(r)
 	case revision == "":
 		hello := s.terms.Hello
-		if era.MayConcernTask(m) && era.HasTasks(s.terms.Offers()) { // the bridge takes them in the host's place
+		if era.MayConcernTask(m) && s.terms.MayHaveTasks() { // the bridge takes them in the host's place
 			hello = hello.WithTasks()
 		}
 		request = s.prepare(r, hello.Stamp(m, s.dialer.Subscriptions.level()))
@@ -178,7 +178,7 @@ func (s *modern) OpenStream(ctx context.Context, tap Tap) *transport.Exchange {
 func (s *modern) listenOnce(ctx context.Context, message *jsonrpc.Message, tap Tap, deliver func(*jsonrpc.Message)) *transport.Exchange {
 	request := s.prepareModern(Request{Message: message, ID: s.dialer.NextID(), Replayable: true, Tap: tap})
 	request.LongLived = true
-	request.Deliver = func(m *jsonrpc.Message) {
+	request.Deliver = func(m *jsonrpc.Message, _ context.CancelCauseFunc) {
 		if !m.IsRequest() && m.Method != jsonrpc.Cancelled {
 			deliver(m)
 		}

@@ -2,8 +2,10 @@ package session
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/era"
@@ -11,15 +13,26 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-// maxQuestions bounds a session's requests whose answers have not reached the server yet.
-const maxQuestions = 1024
+const (
+	// maxQuestions bounds a session's requests whose answers have not reached the server yet.
+	maxQuestions = 1024
+	// deliverFor is how long an answer is offered to a server that is busy or away.
+	deliverFor = 10 * time.Minute
+)
 
-// questions are the server's requests that the host has not answered yet.
+var errUnanswerable = errors.New("it asked the host something, and the answer could not reach it")
+
+// questions are the server's requests whose answers have not reached it yet.
 type questions struct {
 	mu      sync.Mutex
-	open    map[questionKey]context.CancelFunc
-	count   int // also those whose answers are on their way
+	open    map[questionKey]*question
+	count   int // also those whose keys have been used again
 	flooded bool
+}
+
+type question struct {
+	withdraw context.CancelFunc
+	answered bool // by the host. The server may then reuse the id
 }
 
 // A questionKey names a request of the server's. Without sessions, every call has ids of its own.
@@ -28,28 +41,38 @@ type questionKey struct {
 	id     string
 }
 
-// inbound takes a request or a notification from the server. It came with the request during, if any.
-func (b *base) inbound(during int64, m *jsonrpc.Message) {
+// inbound takes a request or a notification from the server. It came with the request during, if any, which abort breaks off.
+func (b *base) inbound(during int64, m *jsonrpc.Message, abort context.CancelCauseFunc) {
+	key := questionKey{during: during}
 	if (*b.header.Load())[transport.SessionHeader] != nil || b.terms.Protocol == classify.OldSSE {
-		during = 0
+		key.during = 0
 	}
 	switch {
+	case m.IsRequest() && b.terms.Hello.IsModern(): // a modern host takes no requests
 	case m.IsRequest():
-		if !b.terms.Hello.IsModern() { // a modern host takes no requests
-			b.ask(questionKey{during, m.ID.Key()}, m)
-		}
+		key.id = m.ID.Key()
+		b.ask(key, m, func() {
+			if during != 0 { // the server may yet give up by itself, and say more than that the outcome is unknown
+				time.AfterFunc(b.dialer.RetryFor, func() { abort(errUnanswerable) })
+			}
+		})
 	case m.Method == jsonrpc.Cancelled:
-		b.questions.withdraw(questionKey{during, m.Field("requestId").Key()})
+		key.id = m.Field("requestId").Key()
+		b.questions.withdraw(key)
 	default:
 		b.dialer.Owner.Notify(m)
 	}
 }
 
-// ask passes a server's request to the host, and the answer back.
-func (b *base) ask(key questionKey, request *jsonrpc.Message) {
+// ask passes a server's request to the host, and the answer back. It calls stuck if the server is left waiting.
+func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
 	ctx, withdraw := context.WithCancel(b.ctx)
-	log := b.dialer.Log
-	if added, firstDropped := b.questions.add(key, withdraw); !added || ctx.Err() != nil {
+	q, log := &question{withdraw: withdraw}, b.dialer.Log
+	if ctx.Err() != nil {
+		stuck()
+		return
+	}
+	if added, firstDropped := b.questions.add(key, q); !added {
 		if withdraw(); firstDropped {
 			log.Warn().Msg("requests from the server are dropped: too many are waiting for an answer")
 		}
@@ -58,14 +81,22 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message) {
 	id, task := slices.Clone(request.ID), slices.Clone(era.RelatedTask(request))
 	answered := b.dialer.Owner.Ask(ctx, request)
 	started := b.dialer.Owner.Go(func() {
-		defer b.questions.finish()
+		defer b.questions.finish(key, q)
 		answer := <-answered
-		if answer == nil { // it has been withdrawn
-			return
+		if answer != nil {
+			b.questions.noteAnswered(q)
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, deliverFor)
+			defer cancel()
+			x := b.postUntilDone(ctx, era.RelatingTo(answer, task).WithID(id))
+			if x.Answered {
+				return
+			} else if !errors.Is(ctx.Err(), context.Canceled) {
+				log.Warn().Msgf("the host's answer to a request of the server was not delivered: %s", x.Problem().Seen)
+			}
 		}
-		b.questions.withdraw(key)
-		if x := b.post(era.RelatingTo(answer, task).WithID(id)); !x.Answered && b.ctx.Err() == nil {
-			log.Warn().Msgf("the host's answer to a request of the server was not delivered: %s", x.Problem().Seen)
+		if cause := context.Cause(ctx); errors.Is(cause, ErrLost) || errors.Is(cause, context.DeadlineExceeded) {
+			stuck()
 		}
 	})
 	if !started {
@@ -74,34 +105,55 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message) {
 }
 
 // add refuses a question that a resumed stream has repeated, and one too many.
-func (q *questions) add(key questionKey, withdraw context.CancelFunc) (added, firstDropped bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	switch {
-	case q.open[key] != nil:
+func (qs *questions) add(key questionKey, q *question) (added, firstDropped bool) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	switch earlier := qs.open[key]; {
+	case earlier != nil && !earlier.answered:
 		return false, false
-	case q.count == maxQuestions:
-		firstDropped, q.flooded = !q.flooded, true
+	case qs.count == maxQuestions:
+		firstDropped, qs.flooded = !qs.flooded, true
 		return false, firstDropped
-	case q.open == nil:
-		q.open = map[questionKey]context.CancelFunc{}
+	case qs.open == nil:
+		qs.open = map[questionKey]*question{}
 	}
-	q.open[key] = withdraw
-	q.count++
+	qs.open[key] = q
+	qs.count++
 	return true, false
 }
 
-func (q *questions) withdraw(key questionKey) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if withdraw := q.open[key]; withdraw != nil {
-		withdraw()
-		delete(q.open, key)
+func (qs *questions) noteAnswered(q *question) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	q.answered = true
+}
+
+func (qs *questions) withdraw(key questionKey) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if q := qs.open[key]; q != nil {
+		q.withdraw()
+		delete(qs.open, key)
 	}
 }
 
-func (q *questions) finish() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.count--
+// withdrawAll ends the questions of a lost request. A server without sessions would take their answers for another's.
+func (qs *questions) withdrawAll(during int64) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	for key, q := range qs.open {
+		if key.during == during {
+			q.withdraw()
+			delete(qs.open, key)
+		}
+	}
+}
+
+func (qs *questions) finish(key questionKey, q *question) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if q.withdraw(); qs.open[key] == q {
+		delete(qs.open, key)
+	}
+	qs.count--
 }

@@ -80,6 +80,11 @@ func (t *Terms) IsModern() bool { return t.Protocol == classify.Modern }
 // KeepsState reports whether the server may keep something between calls.
 func (t *Terms) KeepsState() bool { return t.ID != "" || t.Protocol == classify.OldSSE }
 
+// MayHaveTasks reports whether the server has the extension of 2026-07-28, or has not been asked.
+func (t *Terms) MayHaveTasks() bool {
+	return t.IsModern() && t.Result == nil || era.HasTasks(t.Offers())
+}
+
 // Offers returns one of the server's capabilities, or nil.
 func (t *Terms) Offers(path ...string) jsonrpc.Value {
 	return t.Result.Get("capabilities").Get(path...)
@@ -120,6 +125,8 @@ type Owner interface {
 	// Recover takes the failure of a session's own request, and returns when the link works.
 	// It reports false if the link was not to blame.
 	Recover(ctx context.Context, s Session, x *transport.Exchange, tried *[]auth.Remedy) bool
+	// Renewed returns a channel that is closed when the credentials are next renewed.
+	Renewed() <-chan struct{}
 	// StreamEnded takes the end of a stream of notifications that was open.
 	StreamEnded(x *transport.Exchange)
 	// Lose says that the server no longer has the session.

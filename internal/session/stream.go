@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -22,16 +23,17 @@ const (
 // keepOpen reopens a stream of notifications until ctx ends, when it returns nil, or until the
 // server shows that it has none, when it returns that exchange.
 func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *transport.Exchange {
-	pauses, owner := wait.Idle(), b.dialer.Owner
+	pauses, denials, owner := wait.Idle(), wait.Rare(), b.dialer.Owner
 	var worked bool
 	var retry time.Duration
 	var tried []auth.Remedy
 	for {
+		renewed, remedies := owner.Renewed(), len(tried)
 		x := open()
 		if ctx.Err() != nil {
 			return nil
 		}
-		least := x.RetryAfter()
+		least, denied := x.RetryAfter(), x.Status == http.StatusUnauthorized || x.Challenge
 		switch classify.FateOfStream(x.Attempt, worked) {
 		case classify.StreamEnded:
 			if x.Retry > 0 {
@@ -44,12 +46,18 @@ func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *t
 		case classify.StreamFailed:
 			owner.Recover(ctx, b.self, x, &tried)
 		case classify.StreamRefused:
-			if !owner.Recover(ctx, b.self, x, &tried) {
+			if !owner.Recover(ctx, b.self, x, &tried) && (!denied || b.terms.Hello.IsModern()) {
 				return x
 			}
 		case classify.StreamAbsent:
 			return x
 		case classify.StreamBusy:
+		}
+		// Once nothing has helped, it takes a sign-in, which only a call can ask for.
+		if denied && len(tried) == remedies {
+			wait.AtMost(ctx, denials.Next(), renewed)
+		} else {
+			denials.Reset()
 		}
 		if !wait.Sleep(ctx, min(max(least, pauses.Next()), LongestPause)) {
 			return nil

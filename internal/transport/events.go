@@ -19,9 +19,12 @@ func (r *response) readEvents() (err error) {
 	r.events = sse.NewReader(r, &r.scratch.message, r.LastEventID)
 	for !r.Answered && err == nil {
 		var event sse.Event
+		lastID := r.events.LastID
 		switch event, err = r.events.Next(); {
 		case errors.Is(err, sse.ErrTooLarge):
 			err = r.skipLarge()
+		case err == nil && r.events.LastID == lastID && isHeartbeat(event): // no sign that an answer will come
+			err = r.takeEvent(event)
 		case err == nil:
 			r.Events++
 			r.awaitEvent(0) // a host that is slow to read is not the server's silence
@@ -34,6 +37,10 @@ func (r *response) readEvents() (err error) {
 		}
 	}
 	return err
+}
+
+func isHeartbeat(event sse.Event) bool {
+	return len(event.Data) > 0 && event.Type != "endpoint" && !jsonrpc.Value(event.Data).Mentions("jsonrpc")
 }
 
 // takeEvent passes on the JSON-RPC in an event, and skips priming events and foreign heartbeats.

@@ -40,7 +40,8 @@ type Request struct {
 	// Opened, if set, is called when the headers have come, and returns the body to read.
 	Opened func(x *Exchange, body io.Reader) io.Reader
 	// Deliver takes the server's requests and notifications, which are valid only during the call.
-	Deliver func(*jsonrpc.Message)
+	// Abort breaks the exchange off, and may be called at any time.
+	Deliver func(m *jsonrpc.Message, abort context.CancelCauseFunc)
 	// Mailbox, if set, takes answers to other requests.
 	Mailbox *Mailbox
 	// Endpoint, if set, takes the address that a stream of HTTP+SSE names.

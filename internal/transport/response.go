@@ -171,7 +171,7 @@ func (r *response) take(m *jsonrpc.Message) {
 	switch id := m.ID.OwnID(); {
 	case !m.IsResponse():
 		if r.Messages++; r.request.Deliver != nil {
-			r.request.Deliver(m)
+			r.request.Deliver(m, r.abort)
 		}
 	case r.Answered:
 	case r.ID != 0 && id == r.ID:
@@ -245,7 +245,7 @@ func (r *response) readRest() {
 		}
 		jsonrpc.Split(event.Data, func(m *jsonrpc.Message, invalid error) {
 			if invalid == nil && !m.IsResponse() && r.request.Deliver != nil {
-				r.request.Deliver(m)
+				r.request.Deliver(m, r.abort)
 			}
 		})
 	}

@@ -43,6 +43,9 @@ type Backoff struct {
 // Idle returns a backoff for work that nobody waits for. It pauses for at most 10 s.
 func Idle() Backoff { return Backoff{first: 250 * time.Millisecond, longest: 8 * time.Second} }
 
+// Rare returns a backoff for background work that may never succeed. It pauses for at most 5 minutes.
+func Rare() Backoff { return Backoff{first: time.Second, longest: 4 * time.Minute} }
+
 // Next returns the pause before the next try.
 func (b *Backoff) Next() time.Duration {
 	if b.pauses != nil {

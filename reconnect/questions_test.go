@@ -1,0 +1,95 @@
+package reconnect_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/mcp-tether/mcp-tether/internal/testing/mcptest"
+)
+
+const yesOrNo = `{"message":"sure?","requestedSchema":{"type":"object","properties":{}}}`
+
+// asksAfter makes the next call of the tool ask after a delay, and finish once its answer has been admitted.
+func asksAfter(w *world, tool string, after time.Duration) {
+	w.Server.Next(tool, mcptest.Running(func(r *request) {
+		r.Sleep(after)
+		r.Send(mcptest.Question("0", "elicitation/create", yesOrNo))
+		for r.Sleep(time.Second) {
+			if len(w.Server.Ran("response")) > 0 {
+				r.Finish()
+				return
+			}
+		}
+	}))
+}
+
+func TestAnswerOutlastsOneSecondOfRefusals(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"429": 429, "503": 503}, func(w *world, status int) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		asksAfter(w, "write", 0)
+		name := map[int]string{429: "*", 503: "response"}[status]
+		call := h.Begin("write")
+		time.AfterFunc(time.Second, w.Server.Always(name, mcptest.Status(status, "busy")))
+		w.OK(call.Wait())
+	}, mcptest.Plain, mcptest.OverSSE)
+}
+
+func TestAnswerWaitsForASignIn(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		w.RequireToken().SignIn = 5 * time.Second
+		h := w.Connect()
+		asksAfter(w, "write", 0)
+		call := h.Begin("write")
+		question := h.Only("elicitation/create")
+		w.Server.RotateToken()
+		h.Write(mcptest.Result(string(question.ID), `{"action":"accept","content":{}}`))
+		w.Sleep(time.Minute)
+		w.OK(h.Tool("read")) // the person signs in
+		w.OK(call.Wait())
+	})
+}
+
+func TestAnswerOutlastsAnOutageOfAMinute(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		asksAfter(w, "write", 0)
+		call := h.Begin("write")
+		question := h.Only("elicitation/create")
+		time.AfterFunc(time.Minute, w.Server.Always("*", mcptest.Status(502, "")))
+		h.Write(mcptest.Result(string(question.ID), `{"action":"accept","content":{}}`))
+		w.OK(call.Wait())
+	})
+}
+
+func TestCallThatAsksInALostSessionEnds(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		asksAfter(w, "write", 10*time.Second)
+		call := h.Begin("write")
+		w.Settle()
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+		w.Unknown(call.Wait())
+	})
+}
+
+func TestAnswerForALostCallReachesNoOtherOnAStatelessServer(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless = true
+		h := w.Connect()
+		asksAfter(w, "write", 0)
+		first := h.Begin("write")
+		old := h.Only("elicitation/create")
+		w.Server.Restart()
+		w.Unknown(first.Wait())
+		asksAfter(w, "destroy", 0)
+		second := h.Begin("destroy")
+		w.Sleep(5 * time.Second)
+		w.Equal("withdrawn questions", len(h.Heard("notifications/cancelled")), 1)
+		h.Write(mcptest.Result(string(old.ID), `{"action":"accept","content":{}}`))
+		w.Sleep(5 * time.Second)
+		w.Equal("destroy went ahead on the consent given to write", second.IsAnswered(), false)
+	})
+}
