@@ -67,14 +67,14 @@ func (b *base) inbound(during int64, m *jsonrpc.Message, abort context.CancelCau
 // ask passes a server's request to the host, and the answer back. It calls stuck if the server is left waiting.
 func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
 	ctx, withdraw := context.WithCancel(b.ctx)
-	q, log := &question{withdraw: withdraw}, b.dialer.Log
+	q := &question{withdraw: withdraw}
 	if ctx.Err() != nil {
 		stuck()
 		return
 	}
 	if added, firstDropped := b.questions.add(key, q); !added {
 		if withdraw(); firstDropped {
-			log.Warn().Msg("requests from the server are dropped: too many are waiting for an answer")
+			b.dialer.Log.Warn().Msg("requests from the server are dropped: too many are waiting for an answer")
 		}
 		return
 	}
@@ -82,26 +82,34 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
 	answered := b.dialer.Owner.Ask(ctx, request)
 	started := b.dialer.Owner.Go(func() {
 		defer b.questions.finish(key, q)
-		answer := <-answered
-		if answer != nil {
+		var cause error
+		if answer := <-answered; answer == nil {
+			cause = context.Cause(ctx)
+		} else {
 			b.questions.noteAnswered(q)
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, deliverFor)
-			defer cancel()
-			x := b.postUntilDone(ctx, era.RelatingTo(answer, task).WithID(id))
-			if x.Answered {
-				return
-			} else if !errors.Is(ctx.Err(), context.Canceled) {
-				log.Warn().Msgf("the host's answer to a request of the server was not delivered: %s", x.Problem().Seen)
-			}
+			cause = b.deliver(ctx, era.RelatingTo(answer, task).WithID(id))
 		}
-		if cause := context.Cause(ctx); errors.Is(cause, ErrLost) || errors.Is(cause, context.DeadlineExceeded) {
+		if errors.Is(cause, ErrLost) || errors.Is(cause, context.DeadlineExceeded) {
 			stuck()
 		}
 	})
 	if !started {
 		withdraw()
 	}
+}
+
+// deliver posts the host's answer. It returns why it stopped trying, or nil if the server has had its say.
+func (b *base) deliver(ctx context.Context, answer *jsonrpc.Message) error {
+	ctx, cancel := context.WithTimeout(ctx, deliverFor)
+	defer cancel()
+	x := b.postUntilDone(ctx, answer)
+	if x.Answered {
+		return nil
+	}
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		b.dialer.Log.Warn().Msgf("the host's answer to a request of the server was not delivered: %s", x.Problem().Seen)
+	}
+	return context.Cause(ctx)
 }
 
 // add refuses a question that a resumed stream has repeated, and one too many.
