@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 	"github.com/tailscale/hujson"
@@ -52,8 +53,11 @@ func (c *callCommand) run(ctx context.Context, con *console) error {
 		return errOutcomeUnknown
 	case err != nil || result.IsError:
 		return errReported
+	case printErr != nil: // a script must not take this for a call that did not run
+		con.printError(fmt.Errorf("the call ran, and its result could not be written: %w", printErr))
+		return errOutcomeUnknown
 	}
-	return printErr
+	return nil
 }
 
 // A sentCallError is the failure of a call that the bridge was given.
@@ -110,13 +114,16 @@ func (c *callCommand) readArguments(ctx context.Context, con *console) (json.Raw
 	})
 	defer waiting.Stop()
 	content, err := untilDone(ctx, func() ([]byte, error) {
-		return io.ReadAll(io.LimitReader(text.Decode(con.stdin), int64(c.MaxMessageSize)+1))
+		return io.ReadAll(io.LimitReader(text.DecodeUnrepaired(con.stdin), int64(c.MaxMessageSize)+1))
 	})
 	if err != nil || len(bytes.TrimSpace(content)) == 0 {
 		return nil, err
 	}
 	if len(content) > int(c.MaxMessageSize) {
 		return nil, usageError{errors.New("the arguments on stdin are larger than --max-message-size")}
+	}
+	if !utf8.Valid(content) {
+		return nil, usageError{errors.New("the arguments on stdin are not in UTF-8")}
 	}
 	if !json.Valid(content) { // with comments, perhaps; that parser takes many times the memory
 		content, err = hujson.Standardize(append(content, '\n'))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
@@ -75,14 +76,16 @@ func parse(flags any, args []string) error {
 	return validate(parser.Model.Values())
 }
 
-// checkSplit finds arguments that were joined or split in the wrong place, and does not quote the value.
+// checkSplit finds arguments that were joined or split in the wrong place, or are no text. It quotes no value.
 func checkSplit(args install.Arguments) error {
 	var before install.Argument
 	for _, a := range args {
 		if before.Flag == "--header" && strings.HasSuffix(before.Value, ":") && a.Flag == "" && !strings.Contains(a.Value, "://") {
 			return errors.New(`a header and its value arrived as two arguments: write --header "Name: value"`)
 		}
-		before = a
+		if before = a; a.Flag == "" && !utf8.ValidString(a.Value) { // kong would replace its bytes
+			return errors.New("an argument is not in UTF-8")
+		}
 		if flag, _, spaced := strings.Cut(a.Flag, " "); spaced && strings.HasPrefix(flag, "--") {
 			return fmt.Errorf("%s and what follows it arrived as one argument: split them into two arguments, or write %[1]s=VALUE", flag)
 		}

@@ -21,6 +21,11 @@ func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
+// DecodeUnrepaired is Decode for a caller that refuses invalid UTF-8, which Decode would replace.
+func DecodeUnrepaired(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
 // Read returns up to MaxFileSize of decoded text.
 func Read(r io.Reader) (string, error) {
 	content, err := io.ReadAll(io.LimitReader(Decode(r), MaxFileSize+1))

@@ -131,3 +131,30 @@ func TestLogsFollowsWhatAHostWouldDiscard(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 }
+
+func TestCallRefusesArgumentsThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
+	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
+	piped := home.Command("call", server.URL(), "write")
+	piped.Stdin = strings.NewReader("{\"key\": \"M\xfcller\"}")
+	if got := rig.Run(t, piped); got.Code != 2 || !strings.Contains(got.Stderr, "UTF-8") {
+		t.Errorf("%+v", got)
+	}
+	if runtime.GOOS != "windows" { // whose arguments are UTF-16
+		rig.Mentions(t, expectExit(t, home, 2, "call", server.URL(), "write", "key=M\xfcller"), "UTF-8")
+	}
+}
+
+func TestACallWhoseResultCannotBeWrittenExitsWith3(t *testing.T) {
+	t.Parallel()
+	home, server := rig.NewHome(t), serveSDK(t, sdkStateful)
+	readOnly, err := os.Open(home.WriteFile("out", ""))
+	rig.Check(t, err)
+	defer readOnly.Close()
+	call := home.Command("call", server.URL(), "write", "key=once")
+	call.Stdout = readOnly
+	if err := call.Run(); call.ProcessState.ExitCode() != 3 {
+		t.Errorf("it ended with %v", err)
+	}
+	server.expectRuns("once", 1)
+}

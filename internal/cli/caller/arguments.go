@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mcp-tether/mcp-tether/internal/text"
 )
@@ -21,16 +20,16 @@ func (t Tool) Arguments(pairs []string) (arguments json.RawMessage, unlisted []s
 	for n, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
 		key, isJSON := strings.CutSuffix(key, ":")
-		if !found || key == "" || !utf8.ValidString(pair) {
-			return nil, nil, fmt.Errorf("argument number %d is not KEY=VALUE in UTF-8", n+1)
+		if !found || key == "" {
+			return nil, nil, fmt.Errorf("argument number %d is not KEY=VALUE", n+1)
 		}
-		p := Parameter{Name: key}
+		p, takesOthers := t.otherParameter(key)
 		if i := slices.IndexFunc(parameters, func(p Parameter) bool { return p.Name == key }); i >= 0 {
 			p = parameters[i]
-		} else if parameters != nil {
+		} else if parameters != nil && !takesOthers {
 			unlisted = append(unlisted, key)
 		}
-		typed, isItem, err := p.read(value, isJSON)
+		typed, isItem, err := p.read(value, isJSON, repeats(pairs, key))
 		switch {
 		case err != nil:
 			return nil, nil, fmt.Errorf("%s %w", key, err)
@@ -58,6 +57,11 @@ func (t Tool) Arguments(pairs []string) (arguments json.RawMessage, unlisted []s
 	return arguments, unlisted, err
 }
 
+func repeats(pairs []string, key string) bool {
+	isKey := func(pair string) bool { return strings.HasPrefix(pair, key+"=") }
+	return slices.ContainsFunc(pairs[slices.IndexFunc(pairs, isKey)+1:], isKey)
+}
+
 func slipFor(name string, unlisted []string) string {
 	for _, key := range unlisted {
 		if text.Suggest(key, []string{name}) != "" {
@@ -68,19 +72,20 @@ func slipFor(name string, unlisted []string) string {
 }
 
 // read returns a value of the parameter, or else one item of its list.
-func (p Parameter) read(value string, isJSON bool) (typed json.RawMessage, isItem bool, err error) {
+func (p Parameter) read(value string, isJSON, repeated bool) (typed json.RawMessage, isItem bool, err error) {
 	if isJSON {
 		if !json.Valid([]byte(value)) {
 			return nil, false, errors.New("has := and so must be JSON")
 		}
 		return json.RawMessage(value), false, nil
 	}
-	if typed, fits := typeAs(value, p.Types); fits {
-		return typed, false, nil
-	}
 	// What starts like a list and is none is a mistake, not an item.
-	if typed, fits := typeAs(value, p.ItemTypes); fits && slices.Contains(p.Types, "array") && !strings.HasPrefix(value, "[") {
-		return typed, true, nil
+	item, isItem := typeAs(value, p.ItemTypes)
+	isItem = isItem && slices.Contains(p.Types, "array") && !strings.HasPrefix(value, "[")
+	if typed, fits := typeAs(value, p.Types); fits && (!isItem || !repeated) {
+		return typed, false, nil
+	} else if isItem {
+		return item, true, nil
 	}
 	return nil, false, fmt.Errorf("must be of type %s", p.Type())
 }
@@ -91,7 +96,7 @@ func typeAs(value string, types []string) (typed json.RawMessage, fits bool) {
 	allows := func(name string) bool { return slices.Contains(types, name) }
 	if literal := bytes.TrimSpace([]byte(value)); json.Valid(literal) {
 		switch name := typeOf(literal); {
-		case name == "string", name == "null" && allows("string"):
+		case name == "string" && types != nil, name == "null" && allows("string"):
 		case types == nil, allows(name), name == "integer" && allows("number"):
 			return literal, true
 		}

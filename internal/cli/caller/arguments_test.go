@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -10,6 +11,8 @@ const everyShape = `{"type": "object", "required": [], "properties": {
 	"any": true, "maybe": {"anyOf": [{"type": "integer"}, {"type": "null"}]}, "text": {"type": ["string", "null"]},
 	"either": {"type": ["integer", "string"]}, "level": {"enum": [1, 2]}, "code": {"enum": ["1", "2"]},
 	"zips": {"type": "array", "items": {"$ref": "#/$defs/zip"}}, "same": {"$ref": "#/properties/zips/items"},
+	"first": {"$ref": "#/properties/code2/anyOf/0"}, "code2": {"anyOf": [{"type": "string"}, {"type": "null"}]}, "zip": {"$ref": "#/%24defs/zip"},
+	"optional": {"anyOf": [{}, {"type": "null"}]}, "to": {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
 	"loop": {"$ref": "#/$defs/loop"}, "pair": {"type": "array", "items": [{"type": "integer"}]}
 }, "$defs": {"zip": {"allOf": [{"type": "string"}]}, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}, {"type": "boolean"}]}}}`
 
@@ -30,6 +33,10 @@ func TestValuesTakeTheirTypesFromTheSchema(t *testing.T) {
 		"zips=1|zips=2|same=3":   `{"same":"3","zips":["1","2"]}`,
 		`zips=["1"]|pair=1`:      `{"pair":[1],"zips":["1"]}`,
 		"loop=false|text:=null":  `{"loop":false,"text":null}`,
+		"first=1|zip=2":          `{"first":"1","zip":"2"}`,
+		`optional=5|any="1"`:     `{"any":"1","optional":5}`,
+		"to=a":                   `{"to":"a"}`,
+		"to=a|to=b":              `{"to":["a","b"]}`,
 		"i=hush":                 "i must be of type integer",
 		"i=1.5":                  "i must be of type integer",
 		"b=yes":                  "b must be of type boolean",
@@ -37,7 +44,7 @@ func TestValuesTakeTheirTypesFromTheSchema(t *testing.T) {
 		"s:=hush":                "s has := and so must be JSON",
 		"s=a|s=b":                "s is given twice",
 		`zips=1|zips=["2"]`:      "zips is given twice",
-		"s=a|hush":               "argument number 2 is not KEY=VALUE in UTF-8",
+		"s=a|hush":               "argument number 2 is not KEY=VALUE",
 	} {
 		arguments, _, err := Tool{InputSchema: []byte(everyShape)}.Arguments(strings.FieldsFunc(pairs, func(r rune) bool { return r == '|' }))
 		got := string(arguments)
@@ -46,6 +53,15 @@ func TestValuesTakeTheirTypesFromTheSchema(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %s, want %s", pairs, got, want)
+		}
+	}
+}
+
+func TestAnUnlistedArgumentTakesTheTypeOfAdditionalProperties(t *testing.T) {
+	for additional, want := range map[string]string{`{"type": "string"}`: `{"zip":"1"} []`, `false`: `{"zip":1} [zip]`} {
+		arguments, unlisted, err := Tool{InputSchema: []byte(`{"properties": {"a": {}}, "additionalProperties": ` + additional + `}`)}.Arguments([]string{"zip=1"})
+		if got := fmt.Sprintf("%s %s", arguments, unlisted); got != want || err != nil {
+			t.Errorf("%s: got %s (%v)", additional, got, err)
 		}
 	}
 }

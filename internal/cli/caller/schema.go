@@ -5,24 +5,27 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // A schema is the part of JSON Schema that decides a value's type. The server does the validating.
 type schema struct {
-	Type                json.RawMessage
-	Description         string
-	Default             json.RawMessage
-	Enum                []json.RawMessage
-	Const               json.RawMessage
-	Items               *schema
-	Properties          map[string]*schema
-	Required            []string
-	Ref                 string `json:"$ref"`
-	AnyOf, OneOf, AllOf []*schema
-	Defs                map[string]*schema `json:"$defs"`
-	Definitions         map[string]*schema
+	Type                 json.RawMessage
+	Description          string
+	Default              json.RawMessage
+	Enum                 []json.RawMessage
+	Const                json.RawMessage
+	Items                *schema
+	Properties           map[string]*schema
+	AdditionalProperties *schema
+	Required             []string
+	Ref                  string `json:"$ref"`
+	AnyOf, OneOf, AllOf  []*schema
+	Defs                 map[string]*schema `json:"$defs"`
+	Definitions          map[string]*schema
 }
 
 // A Parameter is one argument of a tool.
@@ -47,22 +50,39 @@ func (t Tool) Parameters() (parameters []Parameter) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		p := Parameter{Name: name, Required: slices.Contains(root.Required, name)}
-		for _, variant := range variants(root, properties[name]...) {
-			p.Description, p.Types = cmp.Or(p.Description, variant.Description), variant.addTypes(p.Types)
-			p.Choices = append(p.Choices, variant.choices()...)
-			if p.Default == nil {
-				p.Default = variant.Default
-			}
-			for _, item := range variants(root, variant.Items) {
-				p.ItemTypes = item.addTypes(p.ItemTypes)
-			}
-		}
-		parameters = append(parameters, p)
+		parameters = append(parameters, parameterOf(root, name, properties[name]...))
 	}
 	optional := map[bool]int{false: 1}
 	slices.SortStableFunc(parameters, func(a, b Parameter) int { return optional[a.Required] - optional[b.Required] })
 	return parameters
+}
+
+// otherParameter describes an argument that has no property of its own, and reports whether the schema gives such a type.
+func (t Tool) otherParameter(name string) (Parameter, bool) {
+	root := new(schema)
+	_ = decodeLeniently(t.InputSchema, root)
+	p := parameterOf(root, name, root.AdditionalProperties)
+	return p, p.Types != nil
+}
+
+func parameterOf(root *schema, name string, schemas ...*schema) Parameter {
+	p, anything := Parameter{Name: name, Required: slices.Contains(root.Required, name)}, false
+	for _, variant := range variants(root, schemas...) {
+		p.Description, p.Types = cmp.Or(p.Description, variant.Description), variant.addTypes(p.Types)
+		p.Choices = append(p.Choices, variant.choices()...)
+		if p.Default == nil {
+			p.Default = variant.Default
+		}
+		for _, item := range variants(root, variant.Items) {
+			p.ItemTypes = item.addTypes(p.ItemTypes)
+		}
+		// Beside a type of its own, such an alternative only adds a constraint.
+		anything = anything || variant.Type == nil && slices.ContainsFunc(slices.Concat(variant.AnyOf, variant.OneOf), (*schema).takesAnything)
+	}
+	if anything {
+		p.Types = nil
+	}
+	return p
 }
 
 // variants returns the schemas, and all that they refer to or combine, each once.
@@ -79,24 +99,34 @@ func variants(root *schema, start ...*schema) (all []*schema) {
 
 // target follows a reference within the schema.
 func target(root *schema, ref string) *schema {
+	ref, _ = url.PathUnescape(ref)
 	steps := strings.Split(ref, "/")
 	if steps[0] != "#" {
 		return nil
 	}
 	s := root
 	for steps = steps[1:]; len(steps) > 0 && s != nil; steps = steps[1:] {
-		if steps[0] == "items" {
-			s = s.Items
+		if only, found := map[string]*schema{"items": s.Items, "additionalProperties": s.AdditionalProperties}[steps[0]]; found {
+			s = only
 			continue
 		}
 		if len(steps) == 1 {
 			return nil
 		}
 		members := map[string]map[string]*schema{"$defs": s.Defs, "definitions": s.Definitions, "properties": s.Properties}[steps[0]]
+		list := map[string][]*schema{"anyOf": s.AnyOf, "oneOf": s.OneOf, "allOf": s.AllOf}[steps[0]]
 		steps = steps[1:]
 		s = members[strings.NewReplacer("~1", "/", "~0", "~").Replace(steps[0])]
+		if i, err := strconv.ParseUint(steps[0], 10, 16); err == nil && int(i) < len(list) {
+			s = list[i]
+		}
 	}
 	return s
+}
+
+// takesAnything reports a schema that says nothing of the type.
+func (s *schema) takesAnything() bool {
+	return s != nil && s.addTypes(nil) == nil && s.Ref == "" && s.Properties == nil && s.Items == nil && len(s.AnyOf)+len(s.OneOf)+len(s.AllOf) == 0
 }
 
 func (s *schema) choices() []json.RawMessage {
