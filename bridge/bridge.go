@@ -60,6 +60,8 @@ type bridge struct {
 
 	// Calls run under these, not under the context of Run, so that shutdown can give them time.
 	callsCtx, listensCtx context.Context
+	// awaited ends once the host has signalled, died or closed its end. One that only closed stdin may still read.
+	awaited context.Context
 }
 
 func newBridge(config reconnect.Config, out *output) *bridge {
@@ -89,6 +91,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	urgent, hurry := context.WithCancel(ctx)
 	defer hurry()
 	b := newBridge(config, newOutput(out, hurry))
+	b.awaited = urgent
 	defer b.out.close()
 	var endCalls, endListens context.CancelCauseFunc
 	b.callsCtx, endCalls = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -104,12 +107,13 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, config reconnect.Conf
 	case <-urgent.Done():
 	}
 
-	b.calls.close()
+	b.calls.close(b.guard.hostLeft)
 	b.host.leave()
 	endListens(reconnect.ErrClosed)
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
+		b.guard.records.Flush()
 		b.calls.running.Wait()
 		b.unsent.Wait()
 	}()

@@ -37,6 +37,8 @@ type call struct {
 	task     atomic.Pointer[task]
 	repeat   repeatState // guarded by the mutex of repeats
 	heldOnce bool        // by the guard, which will let its repeat through
+	// outlivesHost is set for a write that was at risk when the host left.
+	outlivesHost bool
 	// afterAnswer, if set, runs while the answer is still valid.
 	afterAnswer func()
 }
@@ -45,6 +47,19 @@ type attempt struct {
 	session session.Session // nil for work that does not end with one
 	kind    classify.Kind
 	writes  int64 // that had been sent by then, itself included
+	// responses are the modern host's to the server's questions. Calls that differ in them are different calls.
+	responses jsonrpc.Fingerprint
+}
+
+func (c *call) newAttempt(s session.Session, kind classify.Kind, writes int64) *attempt {
+	return &attempt{session: s, kind: kind, writes: writes, responses: c.responses()}
+}
+
+func (c *call) responses() (none jsonrpc.Fingerprint) {
+	if responses := c.request.Field("inputResponses"); responses.IsSet() {
+		return jsonrpc.FingerprintOf(responses)
+	}
+	return none
 }
 
 // began orders the call among the link's events.
@@ -75,10 +90,14 @@ func (cs *calls) admit(group *sync.WaitGroup) error {
 	return nil
 }
 
-func (cs *calls) close() {
+// close admits no more. It shows each call in flight to the function, before that call can be settled.
+func (cs *calls) close(each func(*call)) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	cs.closed = true
+	for _, c := range cs.byID {
+		each(c)
+	}
 }
 
 func (cs *calls) add(c *call) {
@@ -140,7 +159,8 @@ func (b *bridge) serve(ctx context.Context, c *call) {
 	b.progress.forget(c)
 	b.guard.records.Flush()
 	if b.calls.settle(c) {
-		b.out.answer(c.request.ID, result.Answer)
+		seen := b.out.answer(c.request.ID, result.Answer) && b.awaited.Err() == nil
+		defer b.guard.answered(c, result, seen)
 	}
 	if c.request.Method == jsonrpc.Initialize {
 		b.host.answeredInitialize()

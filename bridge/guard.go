@@ -56,6 +56,24 @@ func (g *guard) arm(key journal.CallKey) {
 	}
 }
 
+// hostLeft guards a write for the time that it may still take: its host may be back, with another copy, before that.
+func (g *guard) hostLeft(c *call) {
+	if c.outlivesHost = c.request.Method == jsonrpc.CallTool && c.upstream.AtRisk(); c.outlivesHost {
+		g.arm(c.key)
+	}
+}
+
+// answered takes the end of a call whose answer was due. A write's result, or a hold, counts only if the host has seen it.
+func (g *guard) answered(c *call, result reconnect.Result, seen bool) {
+	switch {
+	case !seen && c.request.Method == jsonrpc.CallTool && (c.upstream.AtRisk() || c.heldOnce):
+		g.arm(c.key)
+	case c.outlivesHost && !c.guarded.Load() && !c.heldOnce && (result.End == classify.Deliver || !c.upstream.AtRisk()):
+		g.release(c.key)
+	}
+	g.records.Flush()
+}
+
 // hold lets the next repeat through.
 func (g *guard) hold(c *call) {
 	if !g.isOff() {
@@ -91,11 +109,11 @@ func (g *guard) releaseWithAnswer(c *call) {
 
 func (g *guard) serve(ctx context.Context, c *call, m *jsonrpc.Message, next handler) reconnect.Result {
 	m, verdict := g.takeVerdict(c, m)
-	tool, _ := g.link.Catalog.Tool(c.tool())
+	tool, listed := g.link.Catalog.Tool(c.tool())
 	facts := g.link.Facts(m)
 	if kind, _ := g.config.Policy.Kind(facts, tool.Hints); kind == classify.Write && !g.isOff() && !continuesTask(m) {
 		earlier, found := g.records.Find(c.key, c.arrived)
-		if found && !earlier.Held && earlier.Task.ID != "" && !era.TakesTask(m) {
+		if found && !earlier.Held && earlier.Task.ID != "" && earlier.Task.Identity == g.config.Identity && !era.TakesTask(m) {
 			return g.collect(ctx, c, m, earlier, next)
 		}
 		if found || verdict == declined || verdict == dismissed {
@@ -111,7 +129,7 @@ func (g *guard) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 	switch {
 	case mayHaveRun(result) && result.Kind == classify.Write:
 		g.armOnce(c)
-	case c.arrived.Unix() <= g.armedUntil.Load() && isSuccess(result) && g.config.Policy.IsCheck(facts, tool.Hints, g.link.Catalog.Annotated()):
+	case c.arrived.Unix() <= g.armedUntil.Load() && isSuccess(result) && g.config.Policy.IsCheck(facts, tool.Hints, !listed || g.link.Catalog.Annotated()):
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.checks[c.key.Tool] = max(g.checks[c.key.Tool], c.began())
@@ -126,7 +144,7 @@ func isSuccess(result reconnect.Result) bool {
 // object returns the answer to a repeat that must not go on, or nil.
 func (g *guard) object(ctx context.Context, c *call, m *jsonrpc.Message, earlier journal.Guarded, verdict verdict) *jsonrpc.Message {
 	const cause = "repeat of a write that may have run"
-	if verdict == unasked && !earlier.Held && g.config.RepeatGuard != reconnect.GuardHold && g.host.canElicit(m) {
+	if verdict == unasked && !g.hasHeld(c, earlier) && g.config.RepeatGuard != reconnect.GuardHold && g.host.canElicit(m) {
 		if era.RevisionOf(m) != "" {
 			return g.askInRound(c, m, earlier)
 		}
@@ -144,6 +162,13 @@ func (g *guard) object(ctx context.Context, c *call, m *jsonrpc.Message, earlier
 		g.hold(c)
 	}
 	return c.held(cause, mayHaveRunBefore+". Check whether it took effect. If it did not, call again and it will be sent.")
+}
+
+// hasHeld reports whether this copy has held the call, and so has found nobody to ask.
+func (g *guard) hasHeld(c *call, earlier journal.Guarded) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return earlier.Held && g.events[c.key].heldAt != 0
 }
 
 // isDeliberate reports whether the model has been held, or has checked with another tool since it was warned.

@@ -430,3 +430,40 @@ func TestCollectedWriteStaysGuardedUntilTheHostHasItsResult(t *testing.T) {
 		w.OK(repeat.Wait())
 	})
 }
+
+func TestToolMarkedAsWriteIsNoCheck(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Tools = []string{`{"name":"write","annotations":{"readOnlyHint":false,"openWorldHint":true}}`, `{"name":"send_sms","annotations":{"readOnlyHint":false,"openWorldHint":true}}`}
+		h := w.Connect()
+		loseWrite(w, h)
+		w.OK(h.Tool("send_sms"))
+		h.Tool("write", order)
+		w.Ran("write", 1)
+	})
+}
+
+func TestUnlistedToolIsNoCheck(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Start()
+		h.Handshake()
+		cancelWrite(w, h)
+		w.OK(h.Tool("upsert"))
+		h.Tool("write", order)
+		w.Ran("write", 1)
+	})
+}
+
+func TestHoldElsewhereDoesNotSkipThePerson(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		a := w.Connect()
+		w.Capabilities = canElicit
+		b := w.Connect()
+		b.Replies(elicit, verdicts["decline"])
+		loseWrite(w, a)
+		w.NotRun(a.Tool("write", order))
+		w.Settle()
+		b.Tool("write", order)
+		w.Ran("write", 1)
+	})
+}

@@ -41,17 +41,17 @@ func (o *output) close()         { o.closed.Store(true) }
 func (o *output) isClosed() bool { return o.closed.Load() }
 
 // answer writes a response under the host's own id, or under null.
-func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) {
+func (o *output) answer(id jsonrpc.Value, response *jsonrpc.Message) (written bool) {
 	if id == nil {
 		id = jsonrpc.Value("null")
 	}
-	o.write(response.Raw.Pieces(response.SettingID(id))...)
+	return o.write(response.Raw.Pieces(response.SettingID(id))...)
 }
 
 // write sends the pieces of one message as one line.
-func (o *output) write(pieces ...[]byte) {
+func (o *output) write(pieces ...[]byte) (written bool) {
 	if o.isClosed() {
-		return
+		return false
 	}
 	o.waiting.Add(1)
 	o.mu.Lock()
@@ -64,11 +64,12 @@ func (o *output) write(pieces ...[]byte) {
 	runtime.Gosched() // answers that are ready as well share the system call
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.writer.Flush() != nil {
+	if written = o.writer.Flush() == nil; !written {
 		o.broken()
 	}
 	o.waiting.Add(-1)
 	o.written.Signal()
+	return written
 }
 
 func (o *output) awaitRoom() {

@@ -51,7 +51,11 @@ func (r *repeats) begin(c *call) {
 	if limit := r.config.AnswerWithin; limit > 0 {
 		c.repeat.overdue = time.AfterFunc(limit, func() { r.answerOverdue(c) })
 	}
-	if i := slices.IndexFunc(r.runs[c.key], func(earlier *run) bool { return !earlier.awaited }); i >= 0 {
+	// A model's repeat starts from the first round, with no responses.
+	repeats := func(earlier *run) bool {
+		return !earlier.awaited && (!c.request.Field("inputResponses").IsSet() || c.responses() == earlier.lastAttempt().responses)
+	}
+	if i := slices.IndexFunc(r.runs[c.key], repeats); i >= 0 {
 		earlier := r.runs[c.key][i]
 		earlier.awaited, c.repeat.joined, c.repeat.overtaken = true, earlier, r.isOvertaken(earlier.lastAttempt())
 		earlier.expiry.Stop()
@@ -138,7 +142,7 @@ func (r *repeats) serveRepeat(c *call, earlier *run, repeat classify.Repeat) (re
 // rejoin notes that the call stands for work that an earlier one has sent.
 func (c *call) rejoin(kind classify.Kind) {
 	c.upstream.Rejoin(kind)
-	c.sent.CompareAndSwap(nil, &attempt{kind: kind, writes: c.writes.Load()})
+	c.sent.CompareAndSwap(nil, c.newAttempt(nil, kind, c.writes.Load()))
 }
 
 // holdQuoting answers the repeat of a write whose result may be out of date.

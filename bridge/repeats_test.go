@@ -449,3 +449,21 @@ func TestCallThatEndsAtItsLimitDuringShutdownIsAnswered(t *testing.T) {
 		call.Wait()
 	})
 }
+
+func TestRoundWithOtherResponsesGetsNoEarlierResult(t *testing.T) {
+	mcptest.Run(t, mcptest.AllModern, func(w *world) {
+		w.Capabilities = canElicit
+		h := w.Connect()
+		round := func(to string) string {
+			return `{"name":"write","arguments":{},"requestState":"` + to + `","inputResponses":{"q":{"action":"accept","content":{"to":"` + to + `"}}}}`
+		}
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			r.Sleep(70 * time.Second)
+			r.Answer(`{"resultType":"complete","content":[{"type":"text","text":"sent to alice"}]}`)
+		}))
+		first := h.Send("tools/call", round("alice"))
+		w.Sleep(time.Minute)
+		first.TimeOut()
+		w.Lacks(h.Call("tools/call", round("bob")).Text(), "sent to alice")
+	})
+}

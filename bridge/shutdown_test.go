@@ -197,3 +197,45 @@ func TestServerHearsOfCallsThatTheHostLeavesBehind(t *testing.T) {
 		w.Equal("the id", w.Server.Last(cancelled).Get("params", "requestId"), string(w.Server.Last("write").ID))
 	})
 }
+
+func TestWriteThatEndsAfterItsHostDiedIsGuarded(t *testing.T) {
+	mcptest.Cases(t, map[string]time.Duration{"at once": 300 * time.Millisecond, "within the grace": 3 * time.Second, "after it": 30 * time.Second}, func(w *world, rest time.Duration) {
+		w.Config.StateDir = w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Slow(time.Second+rest))
+		h.Begin("write", order).Abandon()
+		w.Sleep(time.Second)
+		h.Stdout.Close() // the host crashes
+		h.Close()
+		w.Sleep(20 * time.Second)
+		w.Connect().Tool("write", order)
+		w.Ran("write", 1)
+	}, mcptest.Plain, mcptest.AllModern)
+}
+
+func TestRepeatDuringTheOldCopysShutdownIsGuarded(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", working)
+		h.Begin("write", order).Abandon()
+		w.Sleep(time.Minute)
+		h.Stdin.Close()
+		w.Sleep(2 * time.Second)
+		w.Connect().Tool("write", order)
+		w.Ran("write", 1)
+	})
+}
+
+func TestWriteThatIsAnsweredAfterStdinHasClosedIsNotGuarded(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Slow(2*time.Second))
+		call := h.Begin("write", order)
+		w.Sleep(time.Second)
+		h.Close()
+		w.OK(call.Wait())
+		w.OK(w.Connect().Tool("write", order))
+	})
+}

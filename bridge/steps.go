@@ -93,7 +93,7 @@ func (c *call) BeforeSend(ctx context.Context, s session.Session, m *jsonrpc.Mes
 
 // Sending implements reconnect.Hooks.
 func (c *call) Sending(s session.Session, kind classify.Kind, replay bool) {
-	sent := &attempt{session: s, kind: kind, writes: c.writes.Load()}
+	sent := c.newAttempt(s, kind, c.writes.Load())
 	if kind != classify.Read {
 		sent.writes = c.writes.Add(1)
 		c.lastWrite.Store(c.arrived.UnixNano())

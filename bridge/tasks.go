@@ -98,7 +98,7 @@ func (ts *tasks) serve(ctx context.Context, c *call, m *jsonrpc.Message, next ha
 	t = newTask(c, journal.Task{ID: created.ID, Session: result.Session.Terms().ID}, result.Kind)
 	t.in = result.Session
 	ts.reset.note(c)
-	c.sent.Store(&attempt{kind: t.kind, writes: c.sent.Load().writes}) // a task may outlive its session
+	c.sent.Store(c.newAttempt(nil, t.kind, c.sent.Load().writes)) // a task may outlive its session
 	ts.note(t, created)
 	if !created.IsOver() && result.Session.Terms().IsModern() {
 		return ts.await(ctx, t, result.Session, t.interval)
@@ -177,6 +177,7 @@ func every(ctx context.Context, interval time.Duration, work func(context.Contex
 // record lets the next copy of the bridge collect a write. A read can simply run anew.
 func (ts *tasks) record(t *task, state journal.Task) {
 	if t.kind == classify.Write && !ts.guard.isOff() {
+		state.Identity = ts.config.Identity
 		ts.guard.records.SetTask(t.call.key, state)
 	}
 }

@@ -389,3 +389,16 @@ func TestNextCopyCollectsATaskWhoseQuestionWasOpenAtShutdown(t *testing.T) {
 		w.Ran("write", 1)
 	})
 }
+
+func TestOtherIdentityGetsNoTask(t *testing.T) {
+	mcptest.Each(t, withTasks, func(w *world) {
+		w.Config.StateDir, w.Config.Identity = w.TempDir(), "staging"
+		h := serveTasks(w, 2*time.Minute).start()
+		call := h.Begin("write", order)
+		w.Sleep(time.Minute)
+		call.TimeOut()
+		w.Settle()
+		w.Config.Identity = "production"
+		w.Lacks(w.NotRun(w.Connect().Tool("write", order)).Text(), "the task's result")
+	})
+}

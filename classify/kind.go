@@ -42,6 +42,7 @@ type Request struct {
 // Hints are a tool's annotations, as the live server lists them.
 type Hints struct {
 	ReadOnly, Idempotent bool
+	Writes               bool // readOnlyHint is false, not just absent
 	Destructive          bool // destructiveHint is true
 	Additive             bool // destructiveHint is false, not just absent
 }

@@ -53,7 +53,7 @@ func RepeatOf(e Earlier) Repeat {
 }
 
 // IsCheck reports whether a call that succeeded may have shown the model what became of a write by
-// another tool. Annotated says whether the server marks any tool, so that no mark means a write.
+// another tool. Annotated says whether the server may mark its reads, so that no mark means a write.
 func (p Policy) IsCheck(r Request, hints Hints, annotated bool) bool {
 	kind, _ := p.Kind(r, hints)
 	return kind == Read || kind == Write && !annotated && !p.NeverReplay.MatchFold(r.Tool) && !hasWord(r.Tool, destroys)

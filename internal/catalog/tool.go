@@ -38,7 +38,7 @@ func parseHints(annotations jsonrpc.Value) (hints classify.Hints) {
 	for key, value := range annotations.Members() {
 		switch {
 		case key.Is("readOnlyHint"):
-			hints.ReadOnly = value.IsTrue()
+			hints.ReadOnly, hints.Writes = value.IsTrue(), string(value) == "false"
 		case key.Is("idempotentHint"):
 			hints.Idempotent = value.IsTrue()
 		case key.Is("destructiveHint"):

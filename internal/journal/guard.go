@@ -28,7 +28,10 @@ type Guarded struct {
 }
 
 // A Task is a call's work at the server. Some servers show it only to the session that started it.
-type Task struct{ ID, Session string }
+type Task struct {
+	ID, Session string
+	Identity    string // whose work it is, among the users of one journal
+}
 
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
 // The methods may be called concurrently. Arm and Release do not wait for the disk: Flush does.
@@ -80,7 +83,7 @@ func (g *Guards) SetTask(key CallKey, task Task) {
 }
 
 func (g *Guards) note(key CallKey, event string, task Task) record {
-	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session}
+	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session, Identity: task.Identity}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if last := g.table.of(event)[key].Time; !r.Time.After(last) { // the clock is coarse, or has been set back
@@ -117,7 +120,8 @@ func (g *Guards) Flush() {
 	var lines bytes.Buffer
 	encoder, j := zerolog.New(&lines), g.journal
 	for _, r := range queued {
-		begin(&encoder, r.Event, r.Time).Str("server", j.origin).Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session).Send()
+		begin(&encoder, r.Event, r.Time).Str("server", j.origin).Str("tool", r.Tool).Str("hash", r.Hash).Str("task", r.Task).Str("session", r.Session).
+			Str("identity", r.Identity).Send()
 	}
 	j.report(j.dir.Do(func() error { return appendGuards(j.dir, lines.Bytes()) }))
 }

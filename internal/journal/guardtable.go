@@ -64,7 +64,7 @@ func (t guardTable) apply(r record) {
 func (t guardTable) find(key CallKey) (guarded Guarded, found bool) {
 	r, found := t.guards[key]
 	task := t.tasks[key]
-	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session}}
+	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session, task.Identity}}
 	if task.Task != "" {
 		guarded.Since = later(r.Time, task.Time)
 	}

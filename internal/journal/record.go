@@ -96,6 +96,7 @@ type record struct {
 	Attempts   int       `json:"attempts,omitempty"`
 	Task       string    `json:"task,omitempty"`
 	Session    string    `json:"session,omitempty"`
+	Identity   string    `json:"identity,omitempty"`
 	Alive      time.Time `json:"alive,omitzero"` // a killed process's last record
 
 	Outcome Outcome `json:"outcome,omitempty"`

@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// A Fingerprint is the same for values that differ only in key order, spacing or the escapes of short strings.
+// A Fingerprint is the same for values that differ only in key order, spacing, the escapes of short strings
+// or the zeros that end a fraction.
 // It is stored on disk.
 type Fingerprint [16]byte
 
@@ -72,6 +73,9 @@ func (c *canonical) beginMember() {
 }
 
 func (c *canonical) scalar(v Value) {
+	if v[len(v)-1] == '0' && bytes.IndexByte(v, '.') >= 0 && !bytes.ContainsAny(v, "eE") {
+		v = bytes.TrimSuffix(bytes.TrimRight(v, "0"), []byte("."))
+	}
 	if len(v) <= longestRespelled && bytes.IndexByte(v, '\\') >= 0 && (bytes.Contains(v, []byte(`\u`)) || bytes.Contains(v, []byte(`\/`))) {
 		var plain bytes.Buffer
 		encoder := json.NewEncoder(&plain)

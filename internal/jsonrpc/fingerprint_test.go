@@ -22,7 +22,12 @@ func TestFingerprint(t *testing.T) {
 		{`{"a":[[1],2]}`},
 		{`{"a":[[1,2]]}`},
 		{`{"a":"1"}`},
-		{`{"a":1}`},
+		{`{"a":1}`, `{"a":1.00}`},
+		{`{"a":10}`, `{"a":10.0}`},
+		{`{"a":1.5}`, `{"a":1.50}`},
+		{`{"a":1.5e1}`},
+		{`{"a":1.5e10}`},
+		{`{"a":"1.0"}`},
 		{`{"a":{}}`},
 		{`{"a":[]}`},
 		{`{"n":9007199254740993}`},
@@ -54,8 +59,7 @@ func FuzzFingerprint(f *testing.F) {
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		var values [2]any
 		for i, data := range [][]byte{a, b} {
-			decoder := json.NewDecoder(bytes.NewReader(data))
-			if decoder.UseNumber(); !json.Valid(data) || decoder.Decode(&values[i]) != nil || values[i] == nil {
+			if json.Unmarshal(data, &values[i]) != nil || values[i] == nil {
 				return
 			}
 		}
