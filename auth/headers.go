@@ -68,9 +68,7 @@ func (f *File) read() error {
 		}
 		maps.Copy(all, header)
 	}
-	if len(all) > 0 || f.current.Load() == nil { // or a program is just rewriting it
-		f.current.Store(&all)
-	}
+	f.current.Store(&all)
 	return nil
 }
 

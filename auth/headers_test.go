@@ -100,10 +100,6 @@ func TestHeaderFileIsReadAgainAfterARejection(t *testing.T) {
 	if _, err := chain.Refresh(t.Context(), rejection); !errors.Is(err, ErrNoRemedy) || !strings.Contains(err.Error(), "check the key") {
 		t.Fatalf("with an unchanged file: %v", err)
 	}
-	writeFile(t, path, "")
-	if _, err := chain.Refresh(t.Context(), rejection); !errors.Is(err, ErrNoRemedy) || authorized(t, chain).Get("Key") != "1" {
-		t.Fatalf("with a file that is being rewritten: %v, and then %v", err, authorized(t, chain))
-	}
 	writeFile(t, path, "Key: 2")
 	if remedy, err := chain.Refresh(t.Context(), rejection); remedy != reread || err != nil {
 		t.Fatalf("with a changed file: %q, %v", remedy, err)
