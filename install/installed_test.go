@@ -301,3 +301,21 @@ func TestOddEntries(t *testing.T) {
 		}
 	}
 }
+
+func TestUpdateOfYAMLThatCannotBeEditedWordByWord(t *testing.T) {
+	const entry = "extensions:\n  a:\n    cmd: mcp-tether\n    args:"
+	for before, refused := range map[string]bool{
+		entry + "\n      - U\n      - --header-command\n      - >-\n        get one\n    enabled: true\n": false,
+		"u: &u U\n" + entry + " [*u, --debug]\n":                                                          false,
+		entry + " &x [U, --debug]\n  b:\n    cmd: z\n    args: *x\n":                                      true,
+	} {
+		s, file := userFile(t, "goose", before)
+		args := []string{"V", "--header-command", "get two"}
+		change, err := s.Update(file, Server{Name: "a", Args: args})
+		if (err != nil) != refused {
+			t.Fatalf("%s: %v", before, err)
+		} else if !refused && !slices.Equal(apply(t, change, err).New[0].Args, args) {
+			t.Errorf("%s became %s", before, read(t, file.Path))
+		}
+	}
+}

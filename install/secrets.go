@@ -17,7 +17,11 @@ type credential struct {
 	value string
 }
 
-const credentialWord = `(?:token|password|passwd|passphrase|(?:api|access|secret)[_-]?key|client[_-]secret)`
+const (
+	credentialWord = `(?:token|password|passwd|passphrase|(?:api|access|secret)[_-]?key|client[_-]secret)`
+	// credentialName leaves out flags such as --secret and --key, which name one that is kept elsewhere.
+	credentialName = `(?:` + credentialWord + `|(?:^|[^\w-])(?:(?:\w[\w-]*)?(?:secret|cookie|pwd)|\w[\w-]*key))`
+)
 
 var (
 	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^code$|(?:^|[_.-])(?:sig|pat|pw|pwd|pass|passphrase)$`)
@@ -30,17 +34,18 @@ var (
 	// setting matches a name and its value, quoted or not, and option a flag and the string after it.
 	setting = lazily(`([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^"'\s,&{}\[\]][^"'\n,&{}\[\]]*))`)
 	option  = lazily(`["'](--?[\w-]+)["']\s*,\s*["']([^-"'][^"']*)`)
-	// labelled matches a credential within a command line, JSON or a connection string: after a name that ends like
-	// one's, or as curl's login. As a flag, --secret and --key name one that is kept elsewhere.
-	labelled = lazily(`(?i)(?:(?:(?:^|[^\w-])(?:\w[\w-]*)?(?:secret|key|cookie|pwd)|` + credentialWord + `)\\?["']?(?:=|: ?)|--[\w-]*` + credentialWord + ` |` +
-		`(?:-u|--user) ["']?[\w.@-]+:)\\?["']?(?:(?:bearer|basic|token|apikey|bot) |([^\s"'\\$%&;@/~.({\[<` + "`" + `-][^\s"'\\&;]{3,}))`)
+	// labelled matches a credential within a command line, JSON or a connection string: after its name, as a member,
+	// after its flag, or as curl's login.
+	labelled = lazily(`(?i)(?:` + credentialName + `(?:(?:=|: ?)\\?["']?|\\?["']: ?\\?["'])|--[\w-]*` + credentialWord + ` ["']?|(?:-u|--user) ["']?[\w.@-]+:)` +
+		`(?:(?:bearer|basic|token|apikey|bot) |([^\s"'\\$%&;@/~.({\[<\x60-][^\s"'\\&;]{3,}))`)
 	// shellValue matches the start of a value that the shell fills in.
-	shellValue = lazily(`([=:/])(?:\$[\w(]|%[A-Za-z_]\w{2,}%)`)
-	pathStart  = lazily(`^(?:[A-Za-z]:|~|\.\.?)?[/\\]`)
-	pathName   = lazily(`(?i)(?:file|path|dir|home|sock)$`)
-	anyURL     = lazily(`\w+://[^\s"']+`)
-	longWord   = lazily(`[A-Za-z0-9_-]{20,}`)
-	mixedRun   = lazily(`[0-9][A-Za-z]+[0-9]|[0-9]{20}|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
+	shellValue = lazily(`([=:/])(?:\$[\w(]|\x60|%[A-Za-z_]\w{2,}%)`)
+	// pathValue needs a dot or small letters, since a key in base64 can start with a slash too.
+	pathValue = lazily(`^(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*\.|[a-z/\\_-]*$)`)
+	pathName  = lazily(`(?i)(?:file|path|dir|home|sock)$`)
+	anyURL    = lazily(`\w+://[^\s"']+`)
+	longWord  = lazily(`[A-Za-z0-9_-]{20,}`)
+	mixedRun  = lazily(`[0-9][A-Za-z]+[0-9]|[0-9]{20}|[A-Z][a-z]?[A-Z][a-z]+[A-Z][a-z]?[A-Z]`)
 )
 
 // secrets finds credentials by where they stand, what they are called, and how random they look.
@@ -68,10 +73,11 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 			found.add("the header "+name, withoutScheme(content))
 		}
 	case HoldsCommand:
-		found.spelledOut(a.Flag, value)
 		found.random(a.Flag, value)
+		value = shellValue().ReplaceAllString(value, "$1\x00")
+		found.spelledOut(a.Flag, value)
 		for _, address := range anyURL().FindAllString(value, -1) {
-			found.inURL(a.Flag, shellValue().ReplaceAllString(address, "$1\x00"))
+			found.inURL(a.Flag, address)
 		}
 	case HoldsJSON:
 		found.spelledOut(a.Flag, value)
@@ -119,8 +125,7 @@ func (s System) secretsInVariable(server Server, name string) []credential {
 	value = literalPart(value)
 	found.login(where, value)
 	found.spelledOut(where, value)
-	// A key in base64 can start with a slash too, but has no dot.
-	if pathStart().MatchString(value) && (strings.Contains(value, ".") || pathName().MatchString(name) || exists(value)) {
+	if pathName().MatchString(name) || pathValue().MatchString(value) {
 		found.random(where, value)
 	} else {
 		found.named(where, name, value)

@@ -80,18 +80,29 @@ func (u *entryUpdate) entry() entry {
 }
 
 func (u *entryUpdate) apply(edits func(entry) []document.Edit) {
-	if u.err == nil {
-		u.doc, u.err = u.doc.Apply(edits(u.entry())...)
+	if u.err != nil {
+		return
+	}
+	if doc, err := u.doc.Apply(edits(u.entry())...); err != nil {
+		u.err = err
+	} else {
+		u.doc = doc
 	}
 }
 
-// setWords changes only the words that differ, which keeps the comments among them.
+// setWords keeps the comments among the words, unless one of those can be changed only with the whole list, as a YAML alias.
 func (u *entryUpdate) setWords(words []string) {
-	if !u.entry().args.Is(document.List) {
-		u.apply(func(e entry) []document.Edit { return e.setWords(words) })
-		return
+	if inPlace := *u; u.entry().args.Is(document.List) {
+		if inPlace.changeEachWord(words); inPlace.err == nil {
+			*u = inPlace
+			return
+		}
 	}
-	// A document can add only at the end of a list, so words are removed where they stand and otherwise replaced.
+	u.apply(func(e entry) []document.Edit { return e.setWords(words) })
+}
+
+// changeEachWord removes words where they stand and otherwise replaces them, since a document adds only at a list's end.
+func (u *entryUpdate) changeEachWord(words []string) {
 	for i, word := range words {
 		for old := u.entry().words(); u.err == nil && i > 0 && len(old) > len(words) && old[i] != word; old = u.entry().words() {
 			u.apply(func(e entry) []document.Edit { return []document.Edit{document.Remove(e.wordNodes()[i])} })
