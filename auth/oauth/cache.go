@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// A server that lets strangers in sends no 401 to say that a sign-in is worth looking for. So while
-// there is none, requests look at the store now and then, and less often after one has been dropped.
-const lookAgainAfter, retryDroppedAfter = 5 * time.Second, time.Minute
+// lookAgainAfter spaces the looks at the store while no login is held. A server that lets strangers
+// in sends no 401 to say that one is worth looking for.
+const lookAgainAfter = 5 * time.Second
 
 // A cache holds the login whose token is sent, so that a request reads no file.
 type cache struct {
@@ -17,6 +17,7 @@ type cache struct {
 
 	mu       sync.Mutex // held through a look at the store
 	nextLook time.Time
+	dropped  string // the access token of the last login that ended
 }
 
 func (c *cache) get() *login {
@@ -27,7 +28,7 @@ func (c *cache) get() *login {
 	defer c.mu.Unlock()
 	if !time.Now().Before(c.nextLook) {
 		// A failure matters only if the server wants a token, and then the renewal reports it.
-		if r, err := c.store.peek(); err == nil && r.current().Tokens.Access != "" {
+		if r, err := c.store.peek(); err == nil && r.current().Tokens.Access != "" && r.current().Tokens.Access != c.dropped {
 			c.held.CompareAndSwap(nil, new(r.current()))
 		}
 		c.nextLook = time.Now().Add(lookAgainAfter)
@@ -41,7 +42,7 @@ func (c *cache) hold(l login) { c.held.Store(&l) }
 func (c *cache) drop(stale *login) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.nextLook = time.Now().Add(retryDroppedAfter)
+	c.dropped = stale.Tokens.Access
 	c.held.CompareAndSwap(stale, nil)
 }
 

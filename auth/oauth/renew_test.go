@@ -471,3 +471,16 @@ func TestRunningCopyTakesUpASignInWithoutA401(t *testing.T) {
 		})
 	})
 }
+
+func TestEndedGrantIsNotTriedAgainAndAgainOnAnOpenServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		running := w.signedInByDevice()
+		w.open()
+		time.Sleep(2 * time.Hour)
+		w.intercept("/token", 1, replying(http.StatusBadRequest, object{"error": "invalid_grant"}))
+		w.equal("sends a token", w.sendsToken(running), false)
+		time.Sleep(time.Hour)
+		w.equal("sends a token later", w.sendsToken(running), false)
+	})
+}
