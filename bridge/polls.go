@@ -28,11 +28,16 @@ func (ts *tasks) ask(ctx context.Context, t *task, method string, responses json
 		call.MaxSilence = max(ts.link.Dialer.RetryFor/2, shortestPollTimeout)
 	}
 	result := ts.link.Relay(ctx, call, jsonrpc.NewRequest(method, params))
-	if x := result.Exchange; result.Answer != nil && classify.IsBusy(x.Attempt) { // its error says nothing of the task
+	if x := result.Exchange; result.Answer != nil && !result.Succeeded() && mayPass(method, x) {
 		result.Answer, result.Problem = nil, x.Problem()
 		x.Close()
 	}
 	return result
+}
+
+// mayPass reports an error that says nothing of the task. That of tasks/result can be the tool's own, even with a 500.
+func mayPass(method string, x *transport.Exchange) bool {
+	return classify.MayPass(x.Attempt) || method == jsonrpc.GetTask && x.Status >= 500 || method == jsonrpc.UpdateTask && x.Code != jsonrpc.CodeInvalidParams
 }
 
 // insist is ask for all of --retry-for: a task must not be lost because a few requests in a row were.

@@ -352,7 +352,7 @@ func TestTimeOutOfARepeatThatWaitsForTheServerCancelsNoTask(t *testing.T) {
 }
 
 func TestTaskOutlastsABusyServerThatAnswersInJSONRPC(t *testing.T) {
-	mcptest.Cases(t, map[string]int{"429": 429, "503": 503}, func(w *world, status int) {
+	mcptest.Cases(t, map[string]int{"403": 403, "408": 408, "429": 429, "500": 500, "503": 503}, func(w *world, status int) {
 		s := serveTasks(w, 0)
 		for _, method := range []string{"tasks/get", "tasks/result"} {
 			time.AfterFunc(30*time.Second, w.Server.Always(method, mcptest.Status(status, mcptest.Error("$ID", -32000, "try again later"))))
@@ -366,7 +366,7 @@ func TestQuestionIsAskedAgainIfItsAnswerWasNotTaken(t *testing.T) {
 		w.Capabilities = `{"roots":{}}`
 		s := serveTasks(w, 0)
 		s.asking = true
-		w.Server.Next("tasks/update", func(r *request) { r.Fail(-32603, "the database is busy") },
+		w.Server.Next("tasks/update", func(r *request) { r.Fail(-32602, "the roots are not valid") },
 			func(r *request) { s.set(func() { s.asking = false }); r.Finish() })
 		h := s.start()
 		h.Replies("roots/list", `{"roots":[]}`)
@@ -400,5 +400,19 @@ func TestOtherIdentityGetsNoTask(t *testing.T) {
 		w.Settle()
 		w.Config.Identity = "production"
 		w.Lacks(w.NotRun(w.Connect().Tool("write", order)).Text(), "the task's result")
+	})
+}
+
+func TestAnswerToATaskIsSentAgainAfterAPassingError(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Capabilities = `{"roots":{}}`
+		s := serveTasks(w, 0)
+		s.asking = true
+		busy := func(r *request) { r.Fail(-32603, "the database is busy") }
+		w.Server.Next("tasks/update", busy, busy, func(r *request) { s.set(func() { s.asking = false }); r.Finish() })
+		h := s.start()
+		h.Replies("roots/list", `{"roots":[]}`)
+		w.Equal("the result", h.Tool("write").Text(), "the task's result")
+		h.Only("roots/list")
 	})
 }

@@ -161,8 +161,10 @@ func Diagnose(a Attempt) (works bool, cause Cause) {
 	return sign.Fate == Answered && !a.clientError() || a.Unusable, sign.Cause
 }
 
-// IsBusy reports a status that asks for the request to be made again later, whatever its body says.
-func IsBusy(a Attempt) bool { return a.Status == 429 || a.Status >= 502 && a.Status <= 504 }
+// MayPass reports a status that says nothing of what was asked for, whatever its body says.
+func MayPass(a Attempt) bool {
+	return a.denied() || a.Status == 408 || a.Status == 429 || a.Status >= 502 && a.Status <= 504
+}
 
 // A StreamFate says what to do after an attempt at a stream of notifications.
 type StreamFate uint8
