@@ -151,7 +151,7 @@ func TestStatelessServerWithdrawsOnlyThatCallsQuestion(t *testing.T) {
 				r.Send(mcptest.Question("0", elicit, `{"message":"`+r.Tool+`"}`))
 				r.Sleep(time.Second)
 				r.Send(mcptest.Notification(then, `{"requestId":0}`))
-				r.Sleep(time.Second)
+				r.Sleep(time.Minute)
 				r.Finish()
 			})
 		}
@@ -159,9 +159,11 @@ func TestStatelessServerWithdrawsOnlyThatCallsQuestion(t *testing.T) {
 		w.Server.Next("upsert", asking(cancelled))
 		first := h.Begin("write")
 		w.Settle()
-		w.OK(h.Tool("upsert"))
-		w.OK(first.Wait())
+		second := h.Begin("upsert")
+		w.Sleep(10 * time.Second)
 		w.Equal("the withdrawn question", h.Only(cancelled).Get("params", "requestId"), string(h.Heard(elicit)[1].ID))
+		w.OK(first.Wait())
+		w.OK(second.Wait())
 	})
 }
 

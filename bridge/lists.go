@@ -87,20 +87,29 @@ func (l *lists) invalidate() {
 	}
 }
 
-// reconcile tells the host of lists that changed while nobody could say so. It comes back for those that it cannot fetch.
+// reconcile tells the host of lists that changed while nobody could say so. One that cannot be fetched
+// is tried again ever less often, and holds up no other.
 func (l *lists) reconcile(ctx context.Context) {
-	for wait.For(ctx, l.stale) {
-		pending := l.compare(ctx, l.link.Catalog.Held())
-		for pauses := wait.Rare(); pending != nil && wait.Sleep(ctx, pauses.Next()); {
-			for l.link.Status().SigningIn && wait.Sleep(ctx, time.Second) {
+	var failed []catalog.List
+	var retry <-chan time.Time
+	for pauses := wait.Rare(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.stale:
+			others := slices.DeleteFunc(l.link.Catalog.Held(), func(list catalog.List) bool { return slices.Contains(failed, list) })
+			failed = append(failed, l.compare(ctx, others)...)
+		case <-retry:
+			if retry = nil; l.link.Status().SigningIn {
 				pauses.Reset()
+			} else {
+				failed = l.compare(ctx, failed)
 			}
-			select {
-			case <-l.stale:
-				pending = l.link.Catalog.Held()
-			default:
-			}
-			pending = l.compare(ctx, pending)
+		}
+		if failed == nil {
+			pauses.Reset()
+		} else if retry == nil {
+			retry = time.After(max(pauses.Next(), time.Second))
 		}
 	}
 }

@@ -269,3 +269,17 @@ func TestSubscriptionOutlastsOneSecondOf429(t *testing.T) {
 		w.Ran("resources/subscribe", 2)
 	})
 }
+
+func TestListenThatAlwaysFailsIsSeldomReopened(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Server.Always(listen, func(r *request) {
+			r.Send(r.Tagged(acknowledged, `{"notifications":{"toolsListChanged":true}}`))
+			r.Fail(-32603, "no event bus is configured")
+		})
+		w.Connect()
+		w.Sleep(time.Hour)
+		if n := len(w.Server.Seen("*")); n > 100 {
+			w.Errorf("%d requests in an idle hour, %d listens, %d lists", n, len(w.Server.Seen(listen)), len(w.Server.Seen("tools/list")))
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package reconnect_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -92,4 +93,92 @@ func TestAnswerForALostCallReachesNoOtherOnAStatelessServer(t *testing.T) {
 		w.Sleep(5 * time.Second)
 		w.Equal("destroy went ahead on the consent given to write", second.IsAnswered(), false)
 	})
+}
+
+func TestAnswerForACallThatHasEndedReachesNoOther(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Server.Stateless = true
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			r.Send(mcptest.Question("0", "elicitation/create", yesOrNo))
+			r.Sleep(60 * time.Second)
+			r.Fail(-32001, "nobody answered")
+		}))
+		w.Server.Next("destroy", mcptest.Running(func(r *request) {
+			r.Send(mcptest.Question("0", "elicitation/create", yesOrNo))
+			for r.Sleep(time.Second) {
+				if len(w.Server.Ran("response")) > 0 {
+					r.Finish()
+					return
+				}
+			}
+		}))
+		first := h.Begin("write")
+		q := h.Only("elicitation/create")
+		w.Sleep(20 * time.Second)
+		stop := w.Server.Always("response", mcptest.Status(503, "busy"))
+		h.Write(mcptest.Result(string(q.ID), `{"action":"accept","content":{}}`))
+		first.Wait()
+		w.Sleep(time.Minute)
+		second := h.Begin("destroy")
+		w.Settle()
+		stop()
+		w.Sleep(20 * time.Second)
+		w.Equal("destroy went ahead on the consent given to write", second.IsAnswered(), false)
+	})
+}
+
+func TestCallThatReportsProgressInALostSessionGoesOn(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		h.Replies("ping", `{}`)
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			for i := 1; i <= 18 && r.Sleep(10*time.Second); i++ {
+				r.Send(mcptest.Question(fmt.Sprint(i), []string{"ping", "roots/list"}[i%2], "{}"))
+				r.Progress(i)
+			}
+			r.Finish()
+		}))
+		call := h.Send("tools/call", `{"name":"write","_meta":{"progressToken":"p"}}`)
+		w.Settle()
+		w.Server.Expire()
+		w.OK(h.Tool("read"))
+		w.OK(call.Wait())
+	})
+}
+
+func TestAnswersToPingsThatFailAreFew(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		h.Replies("ping", `{}`)
+		w.Server.Always("response", mcptest.Status(500, "oops"))
+		for i := range 120 {
+			w.Server.Push(mcptest.Question(fmt.Sprint(i), "ping", "{}"))
+			w.Sleep(5 * time.Second)
+		}
+		if n := len(w.Server.Seen("*")); n > 1500 {
+			w.Errorf("%d requests in ten idle minutes, %d answers", n, len(w.Server.Seen("response")))
+		}
+	})
+}
+
+func TestServerIsToldOfAnAnswerThatWasRefused(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		w.Server.Next("response", mcptest.Status(413, "too large"))
+		asksAfter(w, "write", 0)
+		w.OK(h.Tool("write"))
+		w.Mentions(w.Server.Last("response").Get("error", "message"), "413")
+	})
+}
+
+func TestCallWhoseQuestionCannotBeAnsweredEnds(t *testing.T) {
+	mcptest.Cases(t, map[string]int{"403": 403, "503": 503}, func(w *world, status int) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		w.Server.Always("response", mcptest.Status(status, "no"))
+		asksAfter(w, "write", 0)
+		w.Between("the call", w.Unknown(h.Tool("write")).Took, 45*time.Second, 11*time.Minute)
+	}, mcptest.Plain)
 }

@@ -458,3 +458,22 @@ func TestListThatKillsItsSessionIsSeldomFetched(t *testing.T) {
 		}
 	})
 }
+
+func TestListThatAlwaysFailsDelaysNoOther(t *testing.T) {
+	mcptest.Each(t, []mcptest.Pairing{mcptest.Plain, mcptest.OverSSE}, func(w *world) {
+		h := w.Connect()
+		w.OK(h.Call("prompts/list", "{}"))
+		w.Server.Always("prompts/list", mcptest.Running(func(r *request) { r.Fail(-32601, "Method not found") }))
+		w.Server.Restart()
+		w.Sleep(time.Hour)
+		for n, i := len(w.Server.Seen("prompts/list")), 0; i < 400 && n == len(w.Server.Seen("prompts/list")); i++ {
+			w.Sleep(time.Second)
+		}
+		w.Server.Deploy(func(s *settings) { s.Tools = s.Tools[:1] })
+		began := time.Now()
+		for len(h.Heard(toolsChanged)) == 0 && time.Since(began) < time.Hour {
+			w.Sleep(time.Second)
+		}
+		w.Between("until the host was told", time.Since(began), 0, 45*time.Second)
+	})
+}

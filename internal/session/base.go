@@ -75,7 +75,7 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 	request := &transport.Request{
 		Method: http.MethodPost, Route: cmp.Or(r.Route, b.route.Load()), URL: r.URL, Header: header, ID: r.ID,
 		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
-		Deliver: func(m *jsonrpc.Message, abort context.CancelCauseFunc) { b.inbound(r.ID, m, abort) },
+		Deliver: func(m *jsonrpc.Message, in transport.Stream) { b.inbound(r.ID, m, in) },
 	}
 	if b.limitSilence(request, r.MaxSilence); r.Message != nil {
 		if r.ID != 0 {
@@ -103,11 +103,11 @@ func (b *base) interrupt(r Request) context.Context {
 
 // note adds what the session knows to an exchange, and learns from it.
 func (b *base) note(r Request, x *transport.Exchange) *transport.Exchange {
+	if !x.InSession && r.ID != 0 && (x.Answered || !x.EventID) {
+		b.questions.withdrawAll(r.ID)
+	}
 	if x.Answer == nil || x.RPCError {
 		x.NewSession = !b.answered.Load() && b.age() < newFor
-		if !x.Answered && !x.EventID && r.ID != 0 {
-			b.questions.withdrawAll(r.ID)
-		}
 	} else if r.Message != nil && r.Message.Method != jsonrpc.Initialize {
 		if b.answered.Store(true); !r.own {
 			b.dialer.Subscriptions.record(r.Message, &b.told)

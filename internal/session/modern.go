@@ -178,7 +178,7 @@ func (s *modern) OpenStream(ctx context.Context, tap Tap) *transport.Exchange {
 func (s *modern) listenOnce(ctx context.Context, message *jsonrpc.Message, tap Tap, deliver func(*jsonrpc.Message)) *transport.Exchange {
 	request := s.prepareModern(Request{Message: message, ID: s.dialer.NextID(), Replayable: true, Tap: tap})
 	request.LongLived = true
-	request.Deliver = func(m *jsonrpc.Message, _ context.CancelCauseFunc) {
+	request.Deliver = func(m *jsonrpc.Message, _ transport.Stream) {
 		if !m.IsRequest() && m.Method != jsonrpc.Cancelled {
 			deliver(m)
 		}

@@ -16,8 +16,8 @@ import (
 const (
 	// maxQuestions bounds a session's requests whose answers have not reached the server yet.
 	maxQuestions = 1024
-	// deliverFor is how long an answer is offered to a server that is busy or away.
-	deliverFor = 10 * time.Minute
+	// How long an answer is offered to a server that is busy or away. A ping will come again.
+	deliverFor, deliverPongFor = 10 * time.Minute, 2 * time.Second
 )
 
 var errUnanswerable = errors.New("it asked the host something, and the answer could not reach it")
@@ -41,8 +41,8 @@ type questionKey struct {
 	id     string
 }
 
-// inbound takes a request or a notification from the server. It came with the request during, if any, which abort breaks off.
-func (b *base) inbound(during int64, m *jsonrpc.Message, abort context.CancelCauseFunc) {
+// inbound takes a request or a notification from the server. It came in the response to the request during, if any.
+func (b *base) inbound(during int64, m *jsonrpc.Message, in transport.Stream) {
 	key := questionKey{during: during}
 	if (*b.header.Load())[transport.SessionHeader] != nil || b.terms.Protocol == classify.OldSSE {
 		key.during = 0
@@ -51,11 +51,14 @@ func (b *base) inbound(during int64, m *jsonrpc.Message, abort context.CancelCau
 	case m.IsRequest() && b.terms.Hello.IsModern(): // a modern host takes no requests
 	case m.IsRequest():
 		key.id = m.ID.Key()
-		b.ask(key, m, func() {
-			if during != 0 { // the server may yet give up by itself, and say more than that the outcome is unknown
-				time.AfterFunc(b.dialer.RetryFor, func() { abort(errUnanswerable) })
-			}
-		})
+		within, stuck := deliverFor, func() { in.LimitSilence(b.dialer.RetryFor, errUnanswerable) }
+		if m.Method == jsonrpc.Ping {
+			within = deliverPongFor
+		}
+		if m.Method == jsonrpc.Ping || during == 0 { // no call is known to wait for it
+			stuck = func() {}
+		}
+		b.ask(key, m, within, stuck)
 	case m.Method == jsonrpc.Cancelled:
 		key.id = m.Field("requestId").Key()
 		b.questions.withdraw(key)
@@ -64,14 +67,14 @@ func (b *base) inbound(during int64, m *jsonrpc.Message, abort context.CancelCau
 	}
 }
 
-// ask passes a server's request to the host, and the answer back. It calls stuck if the server is left waiting.
-func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
-	ctx, withdraw := context.WithCancel(b.ctx)
-	q := &question{withdraw: withdraw}
-	if ctx.Err() != nil {
+// ask passes a server's request to the host, and the answer back. It calls stuck if the server may be left waiting.
+func (b *base) ask(key questionKey, request *jsonrpc.Message, deliverWithin time.Duration, stuck func()) {
+	if b.ctx.Err() != nil {
 		stuck()
 		return
 	}
+	ctx, withdraw := context.WithCancel(b.ctx)
+	q := &question{withdraw: withdraw}
 	if added, firstDropped := b.questions.add(key, q); !added {
 		if withdraw(); firstDropped {
 			b.dialer.Log.Warn().Msg("requests from the server are dropped: too many are waiting for an answer")
@@ -82,14 +85,12 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
 	answered := b.dialer.Owner.Ask(ctx, request)
 	started := b.dialer.Owner.Go(func() {
 		defer b.questions.finish(key, q)
-		var cause error
-		if answer := <-answered; answer == nil {
-			cause = context.Cause(ctx)
-		} else {
-			b.questions.noteAnswered(q)
-			cause = b.deliver(ctx, era.RelatingTo(answer, task).WithID(id))
+		if answer := <-answered; answer != nil {
+			if b.questions.noteAnswered(q); b.deliver(ctx, era.RelatingTo(answer, task).WithID(id), deliverWithin) {
+				return
+			}
 		}
-		if errors.Is(cause, ErrLost) || errors.Is(cause, context.DeadlineExceeded) {
+		if withdrawn := errors.Is(context.Cause(ctx), context.Canceled); !withdrawn {
 			stuck()
 		}
 	})
@@ -98,18 +99,17 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message, stuck func()) {
 	}
 }
 
-// deliver posts the host's answer. It returns why it stopped trying, or nil if the server has had its say.
-func (b *base) deliver(ctx context.Context, answer *jsonrpc.Message) error {
-	ctx, cancel := context.WithTimeout(ctx, deliverFor)
+// deliver posts the host's answer, or an error if that is refused, as one that is too large may be.
+func (b *base) deliver(ctx context.Context, answer *jsonrpc.Message, within time.Duration) (delivered bool) {
+	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	x := b.postUntilDone(ctx, answer)
-	if x.Answered {
-		return nil
+	if x.Answered || errors.Is(ctx.Err(), context.Canceled) {
+		return x.Answered
 	}
-	if !errors.Is(ctx.Err(), context.Canceled) {
-		b.dialer.Log.Warn().Msgf("the host's answer to a request of the server was not delivered: %s", x.Problem().Seen)
-	}
-	return context.Cause(ctx)
+	problem := "the host's answer to a request of the server was not delivered: " + x.Problem().Seen
+	b.dialer.Log.Warn().Msg(problem)
+	return ctx.Err() == nil && b.once(ctx, jsonrpc.NewError(jsonrpc.CodeInternal, "mcp-tether: "+problem, nil).WithID(answer.ID)).Answered
 }
 
 // add refuses a question that a resumed stream has repeated, and one too many.
@@ -145,7 +145,7 @@ func (qs *questions) withdraw(key questionKey) {
 	}
 }
 
-// withdrawAll ends the questions of a lost request. A server without sessions would take their answers for another's.
+// withdrawAll ends the questions of a request that is over. A server without sessions would take their answers for another's.
 func (qs *questions) withdrawAll(during int64) {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()

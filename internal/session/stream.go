@@ -23,7 +23,7 @@ const (
 // keepOpen reopens a stream of notifications until ctx ends, when it returns nil, or until the
 // server shows that it has none, when it returns that exchange.
 func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *transport.Exchange {
-	pauses, denials, owner := wait.Idle(), wait.Rare(), b.dialer.Owner
+	pauses, longPauses, owner := wait.Idle(), wait.Rare(), b.dialer.Owner
 	var worked bool
 	var retry time.Duration
 	var tried []auth.Remedy
@@ -53,11 +53,11 @@ func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *t
 			return x
 		case classify.StreamBusy:
 		}
-		// Once nothing has helped, it takes a sign-in, which only a call can ask for.
-		if denied && len(tried) == remedies {
-			wait.AtMost(ctx, denials.Next(), renewed)
+		// It may take a sign-in, which only a call can ask for, or a change to the server.
+		if denied && len(tried) == remedies || x.Streamed && x.RPCError && x.Age < stableAfter {
+			wait.AtMost(ctx, longPauses.Next(), renewed)
 		} else {
-			denials.Reset()
+			longPauses.Reset()
 		}
 		if !wait.Sleep(ctx, min(max(least, pauses.Next()), LongestPause)) {
 			return nil

@@ -40,12 +40,17 @@ type Request struct {
 	// Opened, if set, is called when the headers have come, and returns the body to read.
 	Opened func(x *Exchange, body io.Reader) io.Reader
 	// Deliver takes the server's requests and notifications, which are valid only during the call.
-	// Abort breaks the exchange off, and may be called at any time.
-	Deliver func(m *jsonrpc.Message, abort context.CancelCauseFunc)
+	Deliver func(m *jsonrpc.Message, in Stream)
 	// Mailbox, if set, takes answers to other requests.
 	Mailbox *Mailbox
 	// Endpoint, if set, takes the address that a stream of HTTP+SSE names.
 	Endpoint func(*url.URL)
+}
+
+// A Stream is the response that a message came in.
+type Stream interface {
+	// LimitSilence breaks the exchange off once nothing but pings has come for so long. It may be called at any time.
+	LimitSilence(limit time.Duration, cause error)
 }
 
 func (r *Request) target() *url.URL {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/internal/buffer"
@@ -31,8 +32,9 @@ type response struct {
 	request *Request
 	ctx     context.Context
 	abort   context.CancelCauseFunc
-	release func() bool // from the request's Interrupt
-	quiet   *time.Timer // ends the wait for an event
+	release func() bool  // from the request's Interrupt
+	quiet   *time.Timer  // ends the wait for an event
+	heard   atomic.Int64 // counts the messages other than pings
 
 	conn     *conn
 	body     io.ReadCloser
@@ -170,8 +172,11 @@ func (r *response) readWhole() (err error) {
 func (r *response) take(m *jsonrpc.Message) {
 	switch id := m.ID.OwnID(); {
 	case !m.IsResponse():
+		if m.Method != jsonrpc.Ping {
+			r.heard.Add(1)
+		}
 		if r.Messages++; r.request.Deliver != nil {
-			r.request.Deliver(m, r.abort)
+			r.request.Deliver(m, r)
 		}
 	case r.Answered:
 	case r.ID != 0 && id == r.ID:
@@ -185,6 +190,17 @@ func (r *response) take(m *jsonrpc.Message) {
 
 func (r *response) abortAfter(limit time.Duration, cause error) *time.Timer {
 	return time.AfterFunc(limit, func() { r.abort(cause) })
+}
+
+func (r *response) LimitSilence(limit time.Duration, cause error) {
+	heard := r.heard.Load()
+	time.AfterFunc(limit, func() {
+		if r.heard.Load() == heard {
+			r.abort(cause)
+		} else {
+			r.LimitSilence(limit, cause)
+		}
+	})
 }
 
 // awaitEvent limits the wait for the next event. With 0 there is no limit.
@@ -245,7 +261,7 @@ func (r *response) readRest() {
 		}
 		jsonrpc.Split(event.Data, func(m *jsonrpc.Message, invalid error) {
 			if invalid == nil && !m.IsResponse() && r.request.Deliver != nil {
-				r.request.Deliver(m, r.abort)
+				r.request.Deliver(m, r)
 			}
 		})
 	}
