@@ -135,3 +135,17 @@ func TestDiskThatStaysHungStopsNoRenewal(t *testing.T) {
 		w.counted(1, 2)
 	})
 }
+
+func TestWaitForTheDiskCountsFromItsLastAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.signedInByDevice()
+		store := w.succeeds(w.process(device, w.asBridge)).store
+		w.equal("at first", store.awaitsDisk(state.ErrUnresponsive), true)
+		time.Sleep(awaitDiskFor)
+		w.equal("after the limit", store.awaitsDisk(state.ErrUnresponsive), false)
+		_, err := store.peek()
+		w.check(err)
+		w.equal("after an answer", store.awaitsDisk(state.ErrUnresponsive), true)
+	})
+}

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,10 +49,11 @@ type store struct {
 	sealer    sealer
 	write     func(storeFile) error
 
-	lastRead atomic.Pointer[record] // stands in for a disk that hangs
-	onDisk   atomic.Bool            // when the disk last answered, it had the file
-	unsaved  atomic.Pointer[unsavedRecord]
-	warnOnce sync.Once
+	lastRead  atomic.Pointer[record]    // stands in for a disk that hangs
+	onDisk    atomic.Bool               // when the disk last answered, it had the file
+	stalledAt atomic.Pointer[time.Time] // nil if the last read was answered
+	unsaved   atomic.Pointer[unsavedRecord]
+	warnOnce  sync.Once
 
 	mutex   chan struct{} // the lock within this process; it guards the fields below
 	release func()        // of the file's lock, while that is held
@@ -107,6 +109,7 @@ func (s *store) readFile() (record, error) {
 	if errors.Is(err, state.ErrUnresponsive) {
 		return record{}, err
 	}
+	s.stalledAt.Store(nil)
 	exists := err == nil || s.dir.Exists(s.file())
 	switch s.onDisk.Store(exists); {
 	case !exists: // also in a folder that cannot be entered
@@ -123,7 +126,12 @@ func (s *store) readFile() (record, error) {
 
 // awaitsDisk reports a failure that is worth waiting out, since what is remembered of the file may be spent.
 func (s *store) awaitsDisk(err error) bool {
-	return errors.Is(err, state.ErrUnresponsive) && s.onDisk.Load() && s.dir.UnresponsiveFor() < awaitDiskFor
+	if !errors.Is(err, state.ErrUnresponsive) || !s.onDisk.Load() {
+		return false
+	}
+	now := time.Now()
+	s.stalledAt.CompareAndSwap(nil, &now)
+	return now.Sub(*cmp.Or(s.stalledAt.Load(), &now)) < awaitDiskFor
 }
 
 // lock waits until no other caller or process is changing the record. It reports whether the lock

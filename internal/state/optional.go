@@ -20,8 +20,7 @@ var ErrUnresponsive = errors.New("the state folder does not answer")
 // A watch is the health of one optional folder.
 type watch struct {
 	log     zerolog.Logger
-	overdue atomic.Int32              // operations that were given up and have not returned
-	since   atomic.Pointer[time.Time] // when the last of them was given up
+	overdue atomic.Int32 // operations that were given up and have not returned
 	warning sync.Once
 }
 
@@ -64,7 +63,6 @@ func (d Dir) Do(operation func() error) error {
 		return err
 	case <-limit.C:
 	}
-	w.since.Store(new(time.Now()))
 	w.overdue.Add(1)
 	go func() {
 		<-done
@@ -74,14 +72,6 @@ func (d Dir) Do(operation func() error) error {
 		w.log.Warn().Msgf("%s does not answer; until it does, the bridge goes on without stored sign-ins, lists and the journal", d)
 	})
 	return ErrUnresponsive
-}
-
-// UnresponsiveFor returns how long operations have been failing at once, or 0 if they are not.
-func (d Dir) UnresponsiveFor() time.Duration {
-	if w := d.watch(); w != nil && w.overdue.Load() > 0 {
-		return time.Since(*w.since.Load())
-	}
-	return 0
 }
 
 // fetch is Do for an operation with a result.
