@@ -12,6 +12,7 @@ const everyShape = `{"type": "object", "required": [], "properties": {
 	"either": {"type": ["integer", "string"]}, "level": {"enum": [1, 2]}, "code": {"enum": ["1", "2"]},
 	"zips": {"type": "array", "items": {"$ref": "#/$defs/zip"}}, "same": {"$ref": "#/properties/zips/items"},
 	"first": {"$ref": "#/properties/code2/anyOf/0"}, "code2": {"anyOf": [{"type": "string"}, {"type": "null"}]}, "zip": {"$ref": "#/%24defs/zip"},
+	"zod": {"anyOf": [{"not": {}}, {"type": "string"}]}, "both": {"allOf": [{"type": "string"}, {"anyOf": [{"minLength": 1}]}]},
 	"optional": {"anyOf": [{}, {"type": "null"}]}, "to": {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
 	"loop": {"$ref": "#/$defs/loop"}, "pair": {"type": "array", "items": [{"type": "integer"}]}
 }, "$defs": {"zip": {"allOf": [{"type": "string"}]}, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}, {"type": "boolean"}]}}}`
@@ -35,6 +36,7 @@ func TestValuesTakeTheirTypesFromTheSchema(t *testing.T) {
 		"loop=false|text:=null":  `{"loop":false,"text":null}`,
 		"first=1|zip=2":          `{"first":"1","zip":"2"}`,
 		`optional=5|any="1"`:     `{"any":"1","optional":5}`,
+		"zod=1|both=2":           `{"both":"2","zod":"1"}`,
 		"to=a":                   `{"to":"a"}`,
 		"to=a|to=b":              `{"to":["a","b"]}`,
 		"i=hush":                 "i must be of type integer",

@@ -18,7 +18,7 @@ type schema struct {
 	Default              json.RawMessage
 	Enum                 []json.RawMessage
 	Const                json.RawMessage
-	Items                *schema
+	Items, Not           *schema
 	Properties           map[string]*schema
 	AdditionalProperties *schema
 	Required             []string
@@ -66,7 +66,7 @@ func (t Tool) otherParameter(name string) (Parameter, bool) {
 }
 
 func parameterOf(root *schema, name string, schemas ...*schema) Parameter {
-	p, anything := Parameter{Name: name, Required: slices.Contains(root.Required, name)}, false
+	p := Parameter{Name: name, Required: slices.Contains(root.Required, name)}
 	for _, variant := range variants(root, schemas...) {
 		p.Description, p.Types = cmp.Or(p.Description, variant.Description), variant.addTypes(p.Types)
 		p.Choices = append(p.Choices, variant.choices()...)
@@ -76,10 +76,8 @@ func parameterOf(root *schema, name string, schemas ...*schema) Parameter {
 		for _, item := range variants(root, variant.Items) {
 			p.ItemTypes = item.addTypes(p.ItemTypes)
 		}
-		// Beside a type of its own, such an alternative only adds a constraint.
-		anything = anything || variant.Type == nil && slices.ContainsFunc(slices.Concat(variant.AnyOf, variant.OneOf), (*schema).takesAnything)
 	}
-	if anything {
+	if slices.ContainsFunc(schemas, (*schema).offersAnything) {
 		p.Types = nil
 	}
 	return p
@@ -99,7 +97,9 @@ func variants(root *schema, start ...*schema) (all []*schema) {
 
 // target follows a reference within the schema.
 func target(root *schema, ref string) *schema {
-	ref, _ = url.PathUnescape(ref)
+	if unescaped, err := url.PathUnescape(ref); err == nil {
+		ref = unescaped
+	}
 	steps := strings.Split(ref, "/")
 	if steps[0] != "#" {
 		return nil
@@ -124,9 +124,14 @@ func target(root *schema, ref string) *schema {
 	return s
 }
 
+// offersAnything reports an alternative that takes any type. Beside a type of the schema's own, that only adds a constraint.
+func (s *schema) offersAnything() bool {
+	return s != nil && s.Type == nil && s.Ref == "" && s.AllOf == nil && slices.ContainsFunc(slices.Concat(s.AnyOf, s.OneOf), (*schema).takesAnything)
+}
+
 // takesAnything reports a schema that says nothing of the type.
 func (s *schema) takesAnything() bool {
-	return s != nil && s.addTypes(nil) == nil && s.Ref == "" && s.Properties == nil && s.Items == nil && len(s.AnyOf)+len(s.OneOf)+len(s.AllOf) == 0
+	return s != nil && s.addTypes(nil) == nil && s.Ref == "" && s.Properties == nil && s.Items == nil && s.Not == nil && len(s.AnyOf)+len(s.OneOf)+len(s.AllOf) == 0
 }
 
 func (s *schema) choices() []json.RawMessage {
