@@ -182,3 +182,44 @@ func TestCallWhoseQuestionCannotBeAnsweredEnds(t *testing.T) {
 		w.Between("the call", w.Unknown(h.Tool("write")).Took, 45*time.Second, 11*time.Minute)
 	}, mcptest.Plain)
 }
+
+func TestCallThatAwaitsItsPingEnds(t *testing.T) {
+	mcptest.Cases(t, map[string]func(*world){
+		"503 for 3s": func(w *world) {
+			time.AfterFunc(3*time.Second, w.Server.Always("response", mcptest.Status(503, "busy")))
+		},
+		"one 429":      func(w *world) { w.Server.Next("response", mcptest.Status(429, "busy", "Retry-After", "2")) },
+		"session lost": func(w *world) { time.AfterFunc(500*time.Millisecond, w.Server.Expire) },
+	}, func(w *world, fault func(*world)) {
+		h := w.Connect()
+		h.Replies("ping", `{}`)
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			r.Sleep(time.Second)
+			r.Send(mcptest.Question("0", "ping", "{}"))
+			for r.Sleep(time.Second) {
+				if len(w.Server.Ran("response")) > 0 {
+					r.Finish()
+					return
+				}
+			}
+		}))
+		fault(w)
+		w.Between("the call", h.Tool("write").Took, 0, time.Minute)
+	}, mcptest.Plain)
+}
+
+func TestAnswerThatArrivedCutsNoCallOff(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		gone := mcptest.Status(400, "no such request is pending")
+		w.Server.Next("response", mcptest.Lose, gone, gone, gone, gone) // taken, but the 202 is lost
+		w.Server.Next("write", mcptest.Running(func(r *request) {
+			r.Send(mcptest.Question("0", "elicitation/create", yesOrNo))
+			if r.Sleep(2 * time.Minute) {
+				r.Finish()
+			}
+		}))
+		w.OK(h.Tool("write"))
+	})
+}

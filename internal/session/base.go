@@ -132,21 +132,23 @@ func (b *base) once(ctx context.Context, message *jsonrpc.Message) *transport.Ex
 func (b *base) post(message *jsonrpc.Message) *transport.Exchange {
 	ctx, cancel := context.WithTimeout(b.ctx, b.dialer.RetryFor+stableAfter)
 	defer cancel()
-	return b.postUntilDone(ctx, message)
+	x, _ := b.postUntilDone(ctx, message)
+	return x
 }
 
 // postUntilDone tries until ctx ends, the session has, or a server that works refuses the message.
-func (b *base) postUntilDone(ctx context.Context, message *jsonrpc.Message) *transport.Exchange {
+func (b *base) postUntilDone(ctx context.Context, message *jsonrpc.Message) (last *transport.Exchange, mayHaveArrived bool) {
 	var tried []auth.Remedy
 	for pauses := wait.Idle(); ; {
 		x := b.once(ctx, message)
 		sign := classify.SignOf(x.Attempt)
+		mayHaveArrived = mayHaveArrived || sign.Fate == classify.Lost
 		if sign.Fate == classify.Answered || ctx.Err() != nil || b.ctx.Err() != nil {
-			return x
+			return x, mayHaveArrived
 		}
 		passing := sign.Cause == classify.RateLimit || sign.Cause == classify.Unready || !b.started.Load()
 		if !passing && !b.dialer.Owner.Recover(ctx, b.self, x, &tried) || !wait.Sleep(ctx, max(pauses.Next(), x.RetryAfter())) {
-			return x
+			return x, mayHaveArrived
 		}
 	}
 }

@@ -52,11 +52,10 @@ func (b *base) inbound(during int64, m *jsonrpc.Message, in transport.Stream) {
 	case m.IsRequest():
 		key.id = m.ID.Key()
 		within, stuck := deliverFor, func() { in.LimitSilence(b.dialer.RetryFor, errUnanswerable) }
-		if m.Method == jsonrpc.Ping {
-			within = deliverPongFor
-		}
-		if m.Method == jsonrpc.Ping || during == 0 { // no call is known to wait for it
-			stuck = func() {}
+		if during == 0 { // no call is known to wait for it
+			if stuck = func() {}; m.Method == jsonrpc.Ping {
+				within = deliverPongFor
+			}
 		}
 		b.ask(key, m, within, stuck)
 	case m.Method == jsonrpc.Cancelled:
@@ -103,9 +102,12 @@ func (b *base) ask(key questionKey, request *jsonrpc.Message, deliverWithin time
 func (b *base) deliver(ctx context.Context, answer *jsonrpc.Message, within time.Duration) (delivered bool) {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
-	x := b.postUntilDone(ctx, answer)
-	if x.Answered || errors.Is(ctx.Err(), context.Canceled) {
-		return x.Answered
+	x, mayHaveArrived := b.postUntilDone(ctx, answer)
+	switch {
+	case x.Answered, mayHaveArrived && ctx.Err() == nil: // a server refuses an answer that it already has
+		return true
+	case errors.Is(ctx.Err(), context.Canceled):
+		return false
 	}
 	problem := "the host's answer to a request of the server was not delivered: " + x.Problem().Seen
 	b.dialer.Log.Warn().Msg(problem)

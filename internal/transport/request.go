@@ -49,7 +49,7 @@ type Request struct {
 
 // A Stream is the response that a message came in.
 type Stream interface {
-	// LimitSilence breaks the exchange off once nothing but pings has come for so long. It may be called at any time.
+	// LimitSilence breaks the exchange off once no message has come for so long. It may be called at any time.
 	LimitSilence(limit time.Duration, cause error)
 }
 

@@ -34,7 +34,7 @@ type response struct {
 	abort   context.CancelCauseFunc
 	release func() bool  // from the request's Interrupt
 	quiet   *time.Timer  // ends the wait for an event
-	heard   atomic.Int64 // counts the messages other than pings
+	heard   atomic.Int64 // counts the messages, for other goroutines
 
 	conn     *conn
 	body     io.ReadCloser
@@ -172,9 +172,7 @@ func (r *response) readWhole() (err error) {
 func (r *response) take(m *jsonrpc.Message) {
 	switch id := m.ID.OwnID(); {
 	case !m.IsResponse():
-		if m.Method != jsonrpc.Ping {
-			r.heard.Add(1)
-		}
+		r.heard.Add(1)
 		if r.Messages++; r.request.Deliver != nil {
 			r.request.Deliver(m, r)
 		}
