@@ -28,16 +28,11 @@ func (ts *tasks) ask(ctx context.Context, t *task, method string, responses json
 		call.MaxSilence = max(ts.link.Dialer.RetryFor/2, shortestPollTimeout)
 	}
 	result := ts.link.Relay(ctx, call, jsonrpc.NewRequest(method, params))
-	if x := result.Exchange; result.Answer != nil && !result.Succeeded() && mayPass(method, x) {
+	if x := result.Exchange; result.Answer != nil && !result.Succeeded() && classify.MayPass(x.Attempt, method == jsonrpc.TaskResult) {
 		result.Answer, result.Problem = nil, x.Problem()
 		x.Close()
 	}
 	return result
-}
-
-// mayPass reports an error that says nothing of the task. That of tasks/result can be the tool's own, even with a 500.
-func mayPass(method string, x *transport.Exchange) bool {
-	return classify.MayPass(x.Attempt) || method == jsonrpc.GetTask && x.Status >= 500 || method == jsonrpc.UpdateTask && x.Code != jsonrpc.CodeInvalidParams
 }
 
 // insist is ask for all of --retry-for: a task must not be lost because a few requests in a row were.
@@ -59,6 +54,20 @@ func (ts *tasks) poll(ctx context.Context, t *task) reconnect.Result {
 		ts.note(t, era.TaskOf(result.Answer.Result))
 	}
 	return result
+}
+
+// update sends the host's responses, and again while the server fails to take them and still waits.
+func (ts *tasks) update(ctx context.Context, t *task, responses jsonrpc.Value) reconnect.Result {
+	for began := ts.link.Awake(); ; {
+		result := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach()
+		if result.Answer == nil || result.Succeeded() || result.Answer.Code() == jsonrpc.CodeInvalidParams ||
+			ts.link.Awake()-began >= ts.link.Dialer.RetryFor || !wait.Sleep(ctx, defaultPoll) {
+			return result
+		}
+		if poll := ts.poll(ctx, t).Detach(); !poll.Succeeded() || era.TaskOf(poll.Answer.Result).Status != "input_required" {
+			return result
+		}
+	}
 }
 
 // lost ends a call whose poll has failed. The task is over if the server does not know it.

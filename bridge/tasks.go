@@ -119,7 +119,7 @@ func (ts *tasks) rejoin(ctx context.Context, t *task, m *jsonrpc.Message) reconn
 		defer t.in.End()
 	}
 	if responses := m.Field("inputResponses"); continuesTask(m) {
-		update := ts.insist(ctx, t, jsonrpc.UpdateTask, responses).Detach()
+		update := ts.update(ctx, t, responses)
 		if update.Answer == nil {
 			return ts.cutOff(ctx, t, update.Problem)
 		}

@@ -416,3 +416,27 @@ func TestAnswerToATaskIsSentAgainAfterAPassingError(t *testing.T) {
 		h.Only("roots/list")
 	})
 }
+
+func TestTaskThatHasTakenItsAnswerAndRefusesItAgainIsCollected(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Capabilities = `{"roots":{}}`
+		s := serveTasks(w, 0)
+		s.asking = true
+		w.Server.Next("tasks/update", func(r *request) { s.set(func() { s.asking = false }); r.Cut() })
+		w.Server.Always("tasks/update", func(r *request) { r.Fail(-32600, "the task is not waiting for input") })
+		h := s.start()
+		h.Replies("roots/list", `{"roots":[]}`)
+		answer := h.Tool("write")
+		w.Equal("the result", answer.Text(), "the task's result")
+		w.Between("the call", answer.Took, 0, 10*time.Second)
+	})
+}
+
+func TestTasksOwnErrorMayComeWithA403(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		s := serveTasks(w, 0)
+		s.final = `"status":"failed"`
+		w.Server.Always("tasks/result", mcptest.Status(403, mcptest.Error("$ID", -32003, "you may not edit this project")))
+		w.Equal("the code", s.start().Tool("write").Code(), -32003)
+	})
+}

@@ -162,8 +162,9 @@ func Diagnose(a Attempt) (works bool, cause Cause) {
 }
 
 // MayPass reports a status that says nothing of what was asked for, whatever its body says.
-func MayPass(a Attempt) bool {
-	return a.denied() || a.Status == 408 || a.Status == 429 || a.Status >= 502 && a.Status <= 504
+// Where the body may be a tool's own error, fewer do.
+func MayPass(a Attempt, ofTool bool) bool {
+	return a.Status == 408 || a.Status == 429 || a.Status >= 502 && a.Status <= 504 || !ofTool && (a.denied() || a.Status >= 500)
 }
 
 // A StreamFate says what to do after an attempt at a stream of notifications.
