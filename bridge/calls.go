@@ -37,8 +37,8 @@ type call struct {
 	task     atomic.Pointer[task]
 	repeat   repeatState // guarded by the mutex of repeats
 	heldOnce bool        // by the guard, which will let its repeat through
-	// outlivesHost is set for a write that was at risk when the host left.
-	outlivesHost bool
+	// unguard is set for a write that was at risk when the host left.
+	unguard func()
 	// afterAnswer, if set, runs while the answer is still valid.
 	afterAnswer func()
 }

@@ -58,8 +58,8 @@ func (g *guard) arm(key journal.CallKey) {
 
 // hostLeft guards a write for the time that it may still take: its host may be back, with another copy, before that.
 func (g *guard) hostLeft(c *call) {
-	if c.outlivesHost = c.request.Method == jsonrpc.CallTool && c.upstream.AtRisk(); c.outlivesHost {
-		g.arm(c.key)
+	if c.request.Method == jsonrpc.CallTool && c.upstream.AtRisk() && !g.isOff() {
+		c.unguard = g.records.ArmForNow(c.key)
 	}
 }
 
@@ -68,8 +68,8 @@ func (g *guard) answered(c *call, result reconnect.Result, seen bool) {
 	switch {
 	case !seen && c.request.Method == jsonrpc.CallTool && (c.upstream.AtRisk() || c.heldOnce):
 		g.arm(c.key)
-	case c.outlivesHost && !c.guarded.Load() && !c.heldOnce && (result.End == classify.Deliver || !c.upstream.AtRisk()):
-		g.release(c.key)
+	case c.unguard != nil && !mayHaveRun(result):
+		c.unguard()
 	}
 	g.records.Flush()
 }

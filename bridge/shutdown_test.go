@@ -239,3 +239,34 @@ func TestWriteThatIsAnsweredAfterStdinHasClosedIsNotGuarded(t *testing.T) {
 		w.OK(w.Connect().Tool("write", order))
 	})
 }
+
+func TestShutdownKeepsTheGuardOfAnEqualCall(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		h := w.Connect()
+		w.Server.Next("write", mcptest.Slow(3*time.Second))
+		slow := h.Begin("write", order)
+		w.Settle()
+		loseWrite(w, h) // an equal call, whose outcome is unknown
+		h.Close()
+		w.OK(slow.Wait())
+		w.Connect().Tool("write", order)
+		w.Ran("write", 2)
+	})
+}
+
+func TestShutdownKeepsAnotherCopysGuard(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir = w.TempDir()
+		a, b := w.Connect(), w.Connect()
+		w.Server.Next("write", mcptest.Slow(4*time.Second))
+		slow := a.Begin("write", order)
+		w.Settle()
+		loseWrite(w, b)
+		a.Close()
+		w.OK(slow.Wait())
+		w.Settle()
+		b.Tool("write", order)
+		w.Ran("write", 2)
+	})
+}

@@ -59,6 +59,24 @@ func NewGuards(j *Journal) *Guards {
 // Arm guards a call from now on.
 func (g *Guards) Arm(key CallKey) { g.queue(g.note(key, eventGuarded, Task{})) }
 
+// ArmForNow guards a call that has no guard. Undo ends that one, and no other that has taken its place.
+func (g *Guards) ArmForNow(key CallKey) (undo func()) {
+	if _, guarded := g.Find(key, time.Now()); guarded {
+		return func() {}
+	}
+	own := g.note(key, eventGuarded, Task{})
+	g.queue(own)
+	return func() {
+		g.refresh(time.Now())
+		g.mu.Lock()
+		latest := g.table.guards[key]
+		g.mu.Unlock()
+		if latest.Time.Equal(own.Time) {
+			g.Release(key)
+		}
+	}
+}
+
 // HoldHere records in this process that a repeat has been held. The others learn of it when everywhere is called.
 func (g *Guards) HoldHere(key CallKey) (everywhere func()) { return g.noteHere(key, eventHeld) }
 
