@@ -3,7 +3,6 @@ package reconnect
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -11,6 +10,7 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/session"
 	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
+	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 // maxRemedies bounds a call's refreshes: a source applies each once, but adopting another's token does not count.
@@ -21,28 +21,8 @@ type refreshes struct {
 	begun, running atomic.Int64
 	// denied is the last harmless request that was refused its credentials while no refresh ran.
 	// It serves the writes whose refusal is read only after those credentials have been replaced.
-	denied atomic.Pointer[denial]
-
-	mu      sync.Mutex
-	renewed chan struct{} // closed by the next that succeeds
-}
-
-func (r *refreshes) next() <-chan struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.renewed == nil {
-		r.renewed = make(chan struct{})
-	}
-	return r.renewed
-}
-
-func (r *refreshes) succeeded() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.renewed != nil {
-		close(r.renewed)
-		r.renewed = nil
-	}
+	denied    atomic.Pointer[denial]
+	succeeded wait.Signal
 }
 
 type denial struct {
@@ -111,7 +91,7 @@ func (l *Link) refresh(ctx context.Context, x *transport.Exchange, budget *retry
 		if err == nil {
 			l.log.Debug().Msgf("credentials renewed (%s)", remedy)
 			*tried = append(*tried, remedy)
-			l.refreshes.succeeded()
+			l.refreshes.succeeded.Raise()
 			budget.pauses.Reset() // the next attempt has nothing to wait for
 			return nil
 		}

@@ -79,7 +79,7 @@ func (o owner) Ask(ctx context.Context, request *jsonrpc.Message) <-chan *jsonrp
 	return o.link.host.Ask(ctx, request)
 }
 
-func (o owner) Renewed() <-chan struct{}           { return o.link.refreshes.next() }
+func (o owner) Renewed() <-chan struct{}           { return o.link.refreshes.succeeded.Next() }
 func (o owner) MayHaveMissed()                     { o.link.host.MayHaveMissed() }
 func (o owner) Lose(s session.Session, why string) { o.link.lose(s, why) }
 func (o owner) Go(work func()) bool                { return o.link.Go(func(context.Context) { work() }) }

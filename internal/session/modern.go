@@ -26,7 +26,7 @@ type modern struct {
 	mu       sync.Mutex // guards the rest
 	version  int        // of the subscriptions that the server has last answered
 	accepted func(uri string) bool
-	changed  chan struct{} // closed at its next answer
+	changed  wait.Signal // at each of its answers
 }
 
 func (s *modern) Open(ctx context.Context) (*transport.Exchange, bool) {
@@ -107,10 +107,7 @@ func (s *modern) accepts(ctx context.Context, version int, uri string) bool {
 	defer cancel()
 	for {
 		s.mu.Lock()
-		if s.changed == nil {
-			s.changed = make(chan struct{})
-		}
-		current, accepted, answered := s.version >= version && s.accepted != nil, s.accepted, s.changed
+		current, accepted, answered := s.version >= version && s.accepted != nil, s.accepted, s.changed.Next()
 		s.mu.Unlock()
 		if current {
 			return accepted(uri)
@@ -124,10 +121,8 @@ func (s *modern) accepts(ctx context.Context, version int, uri string) bool {
 func (s *modern) noteAnswer(version int, accepted func(uri string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.version, s.accepted = version, accepted; s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
+	s.version, s.accepted = version, accepted
+	s.changed.Raise()
 }
 
 // listenForLegacyHost holds one subscriptions/listen, and reopens it when the resources change.

@@ -23,8 +23,8 @@ const (
 type Subscriptions struct {
 	mu      sync.Mutex
 	wanted  subscribed
-	version int           // counts the changes of the resources
-	changed chan struct{} // closed at the next change of anything
+	version int         // counts the changes of the resources
+	changed wait.Signal // at each change of anything
 }
 
 type subscribed struct {
@@ -61,10 +61,7 @@ func (s *Subscriptions) record(request *jsonrpc.Message, told *subscribed) (vers
 	if s.wanted.apply(request); len(s.wanted.uris) != before {
 		s.version++
 	}
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
-	}
+	s.changed.Raise()
 	return s.version
 }
 
@@ -77,17 +74,10 @@ func (s *Subscriptions) level() jsonrpc.Value {
 	return jsonrpc.Value(s.wanted.level)
 }
 
-func (s *Subscriptions) nextChange() <-chan struct{} {
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
-}
-
 func (s *Subscriptions) resources() (uris []string, version int, changed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.wanted.uris)), s.version, s.nextChange()
+	return slices.Sorted(maps.Keys(s.wanted.uris)), s.version, s.changed.Next()
 }
 
 // untold returns the requests that bring a session up to date, and counts them as told.
@@ -109,7 +99,7 @@ func (s *Subscriptions) untold(told *subscribed) (requests []*jsonrpc.Message, c
 	for _, request := range requests {
 		told.apply(request)
 	}
-	return requests, s.nextChange()
+	return requests, s.changed.Next()
 }
 
 func aboutResource(method, uri string) *jsonrpc.Message {
