@@ -30,6 +30,8 @@ type call struct {
 	arrived  time.Time
 	readAt   int64 // in the link's sequence: its host had seen no later answer
 	cancel   context.CancelCauseFunc
+	// responses are a modern host's to the server's questions, or zero. Tool calls that differ in them are different calls.
+	responses jsonrpc.Fingerprint
 
 	settled  atomic.Bool // the host has its answer, or wants none
 	guarded  atomic.Bool
@@ -44,22 +46,14 @@ type call struct {
 }
 
 type attempt struct {
-	session session.Session // nil for work that does not end with one
-	kind    classify.Kind
-	writes  int64 // that had been sent by then, itself included
-	// responses are the modern host's to the server's questions. Calls that differ in them are different calls.
-	responses jsonrpc.Fingerprint
+	session   session.Session // nil for work that does not end with one
+	kind      classify.Kind
+	writes    int64               // that had been sent by then, itself included
+	responses jsonrpc.Fingerprint // of its call
 }
 
 func (c *call) newAttempt(s session.Session, kind classify.Kind, writes int64) *attempt {
-	return &attempt{session: s, kind: kind, writes: writes, responses: c.responses()}
-}
-
-func (c *call) responses() (none jsonrpc.Fingerprint) {
-	if responses := c.request.Field("inputResponses"); responses.IsSet() {
-		return jsonrpc.FingerprintOf(responses)
-	}
-	return none
+	return &attempt{session: s, kind: kind, writes: writes, responses: c.responses}
 }
 
 // began orders the call among the link's events.
@@ -146,6 +140,9 @@ func (b *bridge) start(request *jsonrpc.Message) {
 	b.progress.track(c)
 	if request.Method == jsonrpc.CallTool {
 		c.key = journal.KeyOf(c.upstream.Record)
+		if responses := request.Field("inputResponses"); responses.IsSet() {
+			c.responses = jsonrpc.FingerprintOf(responses)
+		}
 		b.repeats.begin(c)
 	}
 	b.workers.run(func() { b.serve(ctx, c) })

@@ -53,7 +53,7 @@ func (r *repeats) begin(c *call) {
 	}
 	// A model's repeat starts from the first round, with no responses.
 	repeats := func(earlier *run) bool {
-		return !earlier.awaited && (!c.request.Field("inputResponses").IsSet() || c.responses() == earlier.lastAttempt().responses)
+		return !earlier.awaited && (c.responses == jsonrpc.Fingerprint{} || c.responses == earlier.lastAttempt().responses)
 	}
 	if i := slices.IndexFunc(r.runs[c.key], repeats); i >= 0 {
 		earlier := r.runs[c.key][i]
