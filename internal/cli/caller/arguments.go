@@ -15,7 +15,8 @@ import (
 // repeated for a list; KEY:=JSON is sent as it stands. It also returns the keys that the schema lacks.
 // Its errors quote no value.
 func (t Tool) Arguments(pairs []string) (arguments json.RawMessage, unlisted []string, err error) {
-	parameters := t.Parameters()
+	root := t.schema()
+	parameters := parametersOf(root)
 	given, lists := map[string]json.RawMessage{}, map[string][]json.RawMessage{}
 	for n, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
@@ -23,10 +24,10 @@ func (t Tool) Arguments(pairs []string) (arguments json.RawMessage, unlisted []s
 		if !found || key == "" {
 			return nil, nil, fmt.Errorf("argument number %d is not KEY=VALUE", n+1)
 		}
-		p, takesOthers := t.otherParameter(key)
+		var p Parameter
 		if i := slices.IndexFunc(parameters, func(p Parameter) bool { return p.Name == key }); i >= 0 {
 			p = parameters[i]
-		} else if parameters != nil && !takesOthers {
+		} else if p = parameterOf(root, key, root.AdditionalProperties); parameters != nil && p.Types == nil {
 			unlisted = append(unlisted, key)
 		}
 		typed, isItem, err := p.read(value, isJSON, repeats(pairs, key))

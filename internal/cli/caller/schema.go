@@ -40,9 +40,15 @@ type Parameter struct {
 }
 
 // Parameters returns the tool's arguments: the required ones, then the others, each by name.
-func (t Tool) Parameters() (parameters []Parameter) {
+func (t Tool) Parameters() []Parameter { return parametersOf(t.schema()) }
+
+func (t Tool) schema() *schema {
 	root := new(schema)
 	_ = decodeLeniently(t.InputSchema, root) // with no schema there are no parameters
+	return root
+}
+
+func parametersOf(root *schema) (parameters []Parameter) {
 	properties := map[string][]*schema{}
 	for _, variant := range variants(root, root) {
 		for name, property := range variant.Properties {
@@ -55,14 +61,6 @@ func (t Tool) Parameters() (parameters []Parameter) {
 	optional := map[bool]int{false: 1}
 	slices.SortStableFunc(parameters, func(a, b Parameter) int { return optional[a.Required] - optional[b.Required] })
 	return parameters
-}
-
-// otherParameter describes an argument that has no property of its own, and reports whether the schema gives such a type.
-func (t Tool) otherParameter(name string) (Parameter, bool) {
-	root := new(schema)
-	_ = decodeLeniently(t.InputSchema, root)
-	p := parameterOf(root, name, root.AdditionalProperties)
-	return p, p.Types != nil
 }
 
 func parameterOf(root *schema, name string, schemas ...*schema) Parameter {
