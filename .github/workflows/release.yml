@@ -27,7 +27,7 @@ jobs:
           go-version-file: .github/.go-version
       - uses: actions/setup-node@v7
         with:
-          node-version: 24
+          node-version: 26
       - uses: goreleaser/goreleaser-action@v7
         with:
           version: v2.11.2

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
+	"github.com/cenkalti/backoff/v7"
 )
 
 // Sleep pauses, and reports false if ctx has ended.
@@ -78,10 +78,10 @@ func (b *Backoff) Next() time.Duration {
 	if b.pauses != nil {
 		return b.pauses.NextBackOff()
 	}
-	b.pauses = backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(cmp.Or(b.first, 20*time.Millisecond)), backoff.WithMaxInterval(cmp.Or(b.longest, 1600*time.Millisecond)),
-		backoff.WithMultiplier(1.8), backoff.WithRandomizationFactor(0.25), backoff.WithMaxElapsedTime(0),
-	)
+	b.pauses = &backoff.ExponentialBackOff{
+		InitialInterval: cmp.Or(b.first, 20*time.Millisecond), MaxInterval: cmp.Or(b.longest, 1600*time.Millisecond),
+		Multiplier: 1.8, RandomizationFactor: 0.25,
+	}
 	return 0
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,6 +41,18 @@ func TestPrivateCertificateAuthority(t *testing.T) {
 	home.Env = append(home.Env, "NODE_EXTRA_CA_CERTS="+certificate.File)
 	expectRelay(t, home.Connect(server.URL()))
 	expectRelay(t, home.Connect(server.URL(), "--ca-file", home.Certificate("unrelated").File))
+}
+
+func TestSSLCertFileReplacesTheRootsOnlyOnLinux(t *testing.T) {
+	t.Parallel()
+	home := rig.NewHome(t)
+	server, certificate := serveSDKOverTLS(t, home)
+	home.Env = append(home.Env, "SSL_CERT_FILE="+certificate.File)
+	if runtime.GOOS == "linux" {
+		expectRelay(t, home.Connect(server.URL()))
+	} else {
+		expectRefusal(t, home.Start(server.URL()), "certificate", "--ca-file")
+	}
 }
 
 func TestCertificateForAnotherName(t *testing.T) {
