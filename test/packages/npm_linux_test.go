@@ -83,30 +83,49 @@ func TestNpmInstallLeavesNoNodeInBetween(t *testing.T) {
 
 func TestNpmLauncherPassesSignalsAndExitCodes(t *testing.T) {
 	home, _ := homeWithRegistry(t)
-	command, url := installGlobally(t, home, "--ignore-scripts"), serveWhoAmI(t)
-	wrongUse := home.Run("ftp://example.invalid").Code
-	for _, node := range []struct{ name, options, programs string }{
-		{"with execve", "", "mcp-tether"},
-		{"before 22.15", "--require " + home.WriteFile("old.js", "delete process.execve"), "node mcp-tether"},
-	} {
-		t.Run(node.name, func(t *testing.T) {
-			home.Env = append(home.Env, "NODE_OPTIONS="+node.options)
-			if node.options == "" && mustRun(t, home.Program("node", "--print", "typeof process.execve")) != "function\n" {
-				t.Skip("this Node is older than 22.15")
-			}
-			if code := rig.Run(t, home.Program(command, "ftp://example.invalid")).Code; code != wrongUse || code == 0 {
-				t.Errorf("exit status %d, want the binary's %d", code, wrongUse)
-			}
-			for signal, want := range map[syscall.Signal]int{syscall.SIGTERM: 0, syscall.SIGINT: 0, syscall.SIGHUP: 0, syscall.SIGKILL: -1} {
-				host := expectRelay(t, home.Program(command, url), "")
-				expectPrograms(t, host, node.programs)
-				rig.Check(t, host.Cmd.Process.Signal(signal))
-				rig.Receive(t, "the bridge to close stdout", host.Drained)
-				if code := host.Wait(); code != want {
-					t.Errorf("%v: exit status %d, want %d", signal, code, want)
-				}
-			}
-		})
+	command := installGlobally(t, home, "--ignore-scripts")
+	expectExitCodeOfWrongUse(t, home, command)
+	for signal, want := range map[syscall.Signal]int{syscall.SIGTERM: 0, syscall.SIGINT: 0, syscall.SIGHUP: 0, syscall.SIGKILL: -1} {
+		// A server for each, since a signal right behind an answer guards that call against a repeat.
+		host := expectRelay(t, home.Program(command, serveWhoAmI(t)), "")
+		expectPrograms(t, host, "mcp-tether")
+		rig.Check(t, host.Cmd.Process.Signal(signal))
+		rig.Receive(t, "the bridge to close stdout", host.Drained)
+		if code := host.Wait(); code != want {
+			t.Errorf("%v: exit status %d, want %d", signal, code, want)
+		}
+	}
+}
+
+// Node is told that it runs on Windows, and finds the Linux binary under that platform's name.
+func TestNpmLauncherWaitsForTheBinaryOnWindows(t *testing.T) {
+	home, _ := homeWithRegistry(t)
+	command := installGlobally(t, home, "--ignore-scripts")
+	binaries, _ := filepath.Glob(filepath.Join(command, "../../lib/node_modules/mcp-tether/node_modules/mcp-tether-linux-*/bin/mcp-tether"))
+	if len(binaries) != 1 {
+		t.Fatalf("the installed binaries are %q, want one", binaries)
+	}
+	exe := strings.Replace(binaries[0], "mcp-tether-linux-", "mcp-tether-win32-", 1) + ".exe"
+	rig.Check(t, os.MkdirAll(filepath.Dir(exe), 0o700))
+	rig.Check(t, os.Rename(binaries[0], exe))
+	home.Env = append(home.Env, "NODE_OPTIONS=--require "+home.WriteFile("windows.js", `Object.defineProperty(process, "platform", {value: "win32"})`))
+	expectExitCodeOfWrongUse(t, home, command)
+
+	cmd := home.Program(command, serveWhoAmI(t))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	host := expectRelay(t, cmd, "")
+	expectPrograms(t, host, "node mcp-tether.exe")
+	rig.Check(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // as a console does
+	if code := host.Wait(); code != 0 {
+		t.Errorf("exit status %d after Ctrl+C, want the binary's 0", code)
+	}
+}
+
+func expectExitCodeOfWrongUse(t *testing.T, home *rig.Home, command string) {
+	t.Helper()
+	const wrong = "ftp://example.invalid"
+	if got, want := rig.Run(t, home.Program(command, wrong)).Code, home.Run(wrong).Code; got != want || got == 0 {
+		t.Errorf("exit status %d, want the binary's %d", got, want)
 	}
 }
 
