@@ -70,3 +70,6 @@ linters:
       # Fixtures hold made-up secrets, seeded randomness and files with loose modes on purpose.
       - path: (_test\.go|test/.*|internal/testing/.*)$
         linters: [gosec]
+      # The release's files are for everyone to read.
+      - path: ^packaging/
+        text: G301|G306

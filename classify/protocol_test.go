@@ -8,15 +8,15 @@ func TestOnlyTheKnownProtocolCanEndASearchForGood(t *testing.T) {
 		known Handshake
 		final bool
 	}{
-		"its stream ends before the endpoint": {Handshake{Attempt: Attempt{Status: 200}, OtherTransport: true}, false},
-		"its new session is gone at once":     {Handshake{Attempt: Attempt{Status: 404, InSession: true}}, false},
-		"it is no longer served":              {Handshake{Attempt: Attempt{Status: 405}}, true},
+		"its stream ends before the endpoint": {Handshake{Status: 200, OtherTransport: true}, false},
+		"its new session is gone at once":     {Handshake{Status: 404, InSession: true}, false},
+		"it is no longer served":              {Handshake{Status: 405}, true},
 	} {
 		preferences := Preferences{Allowed: []Protocol{Modern, Streamable, OldSSE}, Known: OldSSE}
 		var tried []Handshake
 		choice := ChooseProtocol(preferences, tried)
 		for ; choice.Try != ""; choice = ChooseProtocol(preferences, tried) {
-			next := Handshake{Attempt: Attempt{Status: 400}}
+			next := Handshake{Status: 400}
 			if choice.Try == OldSSE {
 				next = test.known
 			}

@@ -30,8 +30,8 @@ func (s signer) sign(request *http.Request) error {
 	if err != nil {
 		return err
 	}
-	target := *request.URL // the SDK rewrites its query, and requests share it
-	signed := &http.Request{Method: request.Method, URL: &target, Host: request.Host, Header: http.Header{"X-Amz-Content-Sha256": {hash}}}
+	target := request.URL.Clone() // the SDK rewrites its query, and requests share it
+	signed := &http.Request{Method: request.Method, URL: target, Host: request.Host, Header: http.Header{"X-Amz-Content-Sha256": {hash}}}
 	for name, values := range request.Header {
 		if strings.HasPrefix(name, "X-Amz-") {
 			signed.Header[name] = values
@@ -43,7 +43,7 @@ func (s signer) sign(request *http.Request) error {
 	if request.Host == "" && signed.Host != "" {
 		target.Host = signed.Host // without its default port
 	}
-	request.URL = &target
+	request.URL = target
 	maps.Copy(request.Header, signed.Header)
 	return nil
 }

@@ -47,7 +47,8 @@ func (k *sealer) seal(r record) (storeFile, error) {
 		return storeFile{}, err
 	}
 	plain, err := json.Marshal(r)
-	return storeFile{KeyID: r.keyID, Sealed: aead.Seal(nil, nil, plain, nil), Ended: r.current().Tokens.Ended}, err
+	sealed := aead.Seal(nil, nil, plain, nil) //nolint:gosec // this cipher draws its own nonce
+	return storeFile{KeyID: r.keyID, Sealed: sealed, Ended: r.current().Tokens.Ended}, err
 }
 
 func (k *sealer) open(file storeFile) (record, error) {

@@ -54,7 +54,7 @@ func (c *Config) fixedClientID(p provider) string {
 // obtainClient gives the attempt a client, in the order of preference that the specification sets.
 func (a *attempt) obtainClient(ctx context.Context, redirectURI string) error {
 	if id := a.config.fixedClientID(a.Provider); id != "" {
-		a.Client = registration{Client: Client{ID: id}, Fixed: true}
+		a.Client = registration{ID: id, Fixed: true}
 		return nil
 	}
 	if a.Client.serves(redirectURI, a.Scopes) {

@@ -290,7 +290,7 @@ func TestCloseLetsAnExchangeBeSaved(t *testing.T) {
 		synctest.Wait()
 		w.check(source.Close())
 		w.succeeds(w.process())
-		<-call
+		<-call //nolint:errcheck // either end will do
 		w.counted(1, 1)
 	})
 }

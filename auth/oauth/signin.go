@@ -125,16 +125,14 @@ func (z *authorizer) runGrant(ctx context.Context, n need, replacesSuspended boo
 	a := &attempt{
 		requester: z.requester, store: z.store, person: z.person,
 		location: found.location, guessed: found.guessed, replacesSuspended: replacesSuspended,
-		login: login{
-			Provider:         found.provider,
-			ResourceMetadata: n.challenge.ResourceMetadata,
-			Resource:         found.resource,
-			Scopes:           chooseScopes(z.config, n, found, stored.Scopes),
-			Client:           stored.Client,
-		},
+		Provider:         found.provider,
+		ResourceMetadata: n.challenge.ResourceMetadata,
+		Resource:         found.resource,
+		Scopes:           chooseScopes(z.config, n, found, stored.Scopes),
+		Client:           stored.Client,
 	}
 	if !z.config.Grant.needsPerson() {
-		a.Repeatable, a.Client = true, registration{Client: Client{ID: z.config.fixedClientID(a.Provider)}, Fixed: true}
+		a.Repeatable, a.Client = true, registration{ID: z.config.fixedClientID(a.Provider), Fixed: true}
 	}
 	if found.dpop {
 		if a.ProofKey, err = newProofKey(); err != nil {

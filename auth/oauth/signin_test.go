@@ -261,7 +261,7 @@ func TestRegistrationIsReusedUntilASignInIsAbandoned(t *testing.T) {
 	call := w.start(stuck)
 	w.until(func() bool { return len(w.pages) == 3 })
 	w.check(stuck.Close())
-	<-call
+	w.equal("the closed copy's call failed", <-call != nil, true)
 	w.succeeds(w.process())
 	w.equal("registrations", len(w.Seen("/register")), 2)
 }

@@ -23,7 +23,8 @@ type signInLock struct {
 	atTerminal bool
 }
 
-func (l signInLock) asking() *fileLock   { return &fileLock{dir: l.dir, name: "signin-" + l.identity} }
+func (l signInLock) asking() *fileLock { return &fileLock{dir: l.dir, name: "signin-" + l.identity} }
+
 func (l signInLock) terminal() *fileLock { return &fileLock{dir: l.dir, name: "login-" + l.identity} }
 
 func (l signInLock) held() bool { return l.dir.Locked(l.asking().name) }

@@ -98,11 +98,11 @@ func (f *recoveryFlags) policy() (classify.Policy, error) {
 func (f *recoveryFlags) readBacks() (rules []reconnect.ReadBack, err error) {
 	for _, rule := range f.ReadBack {
 		tool, rest, _ := strings.Cut(rule, "=")
-		colon := strings.LastIndex(rest, ":")
-		if tool == "" || colon < 1 || colon == len(rest)-1 {
+		reader, argument, _ := strings.CutLast(rest, ":")
+		if tool == "" || reader == "" || argument == "" {
 			return nil, fmt.Errorf("--read-back %q is not TOOL=READER:ARGUMENT", rule)
 		}
-		rules = append(rules, reconnect.ReadBack{Tool: tool, Reader: rest[:colon], Argument: rest[colon+1:]})
+		rules = append(rules, reconnect.ReadBack{Tool: tool, Reader: reader, Argument: argument})
 	}
 	return rules, nil
 }

@@ -144,8 +144,7 @@ func TestAReadIsWrittenSoonAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := state.Dir(t.TempDir())
 		open(t, dir).Finished(call(1, "search"), Answered)
-		time.Sleep(flushDelay)
-		synctest.Wait()
+		synctest.Sleep(flushDelay)
 		if content, _ := everything(t, dir); !strings.Contains(content, `"tool":"search"`) {
 			t.Errorf("the journal holds %s", content)
 		}

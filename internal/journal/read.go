@@ -126,8 +126,8 @@ func writes(from []record, seen map[WriteID]bool) []Write {
 }
 
 func (r record) incident() Incident {
-	return Incident{Time: r.Time, Kind: IncidentKind(r.Event), Break: Break{
-		Stream: r.Stream, Clean: r.Clean,
+	return Incident{
+		Time: r.Time, Kind: IncidentKind(r.Event), Stream: r.Stream, Clean: r.Clean,
 		Age: time.Duration(r.AgeMS) * time.Millisecond, Silence: time.Duration(r.SilenceMS) * time.Millisecond,
-	}}
+	}
 }

@@ -40,11 +40,12 @@ func (v Value) With(value Value, path ...string) Value {
 	if len(path) == 0 {
 		return value
 	}
+	name, rest := path[0], path[1:] //nolint:gosec // the path is not empty
 	if !v.IsObject() {
 		v = Value("{}")
 	}
-	old := v.Get(path[0])
-	return v.Edited(v.setting(path[0], old, old.With(value, path[1:]...)))
+	old := v.Get(name)
+	return v.Edited(v.setting(name, old, old.With(value, rest...)))
 }
 
 // Without returns a copy of the object v that lacks the named member.

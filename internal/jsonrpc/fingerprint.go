@@ -3,7 +3,6 @@ package jsonrpc
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"slices"
 )
 
@@ -77,11 +76,7 @@ func (c *canonical) scalar(v Value) {
 		v = bytes.TrimSuffix(bytes.TrimRight(v, "0"), []byte("."))
 	}
 	if len(v) <= longestRespelled && bytes.IndexByte(v, '\\') >= 0 && (bytes.Contains(v, []byte(`\u`)) || bytes.Contains(v, []byte(`\/`))) {
-		var plain bytes.Buffer
-		encoder := json.NewEncoder(&plain)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(v.Text()) // a string always encodes
-		v = bytes.TrimSpace(plain.Bytes())
+		v = Quote(v.Text())
 	}
 	if len(v) > longestInline {
 		c.appendDigest(sha256.Sum256(v))

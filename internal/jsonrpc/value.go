@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"iter"
 	"strconv"
 )
@@ -12,7 +13,10 @@ import (
 type Value []byte
 
 // Quote returns s as a JSON string.
-func Quote(s string) Value { return Encode(s) }
+func Quote(s string) Value {
+	quoted, _ := jsontext.AppendQuote(nil, s) // what is not UTF-8 is replaced
+	return quoted
+}
 
 // Encode returns the JSON of one of the bridge's own values, none of which can fail to encode.
 func Encode(value any) Value {
@@ -80,9 +84,8 @@ func (v Value) unquoted() []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1]
 	}
-	var text string
-	_ = json.Unmarshal(v, &text) // v is a valid string
-	return []byte(text)
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // what is not UTF-8 is replaced
+	return text
 }
 
 // Float returns the value of a number.

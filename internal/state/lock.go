@@ -35,7 +35,7 @@ func (d Dir) TryLock(name string) (unlock func(), err error) {
 			go lock.Close() // takes effect once the disk answers
 		}
 	}
-	if locked, err := fetch(d, lock.TryLock); !locked {
+	if locked, err := d.fetch(lock.TryLock); !locked {
 		release() // an overdue attempt may yet succeed
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (d Dir) TryLock(name string) (unlock func(), err error) {
 
 // Locked reports whether the named lock is held. Those who ask do not disturb each other.
 func (d Dir) Locked(name string) bool {
-	free, err := fetch(d, func() (bool, error) {
+	free, err := d.fetch(func() (bool, error) {
 		lock := flock.New(d.Path(name+".lock"), flock.SetFlag(os.O_RDONLY))
 		defer func() { _ = lock.Close() }()
 		return lock.TryRLock()

@@ -65,7 +65,7 @@ func (d Dir) Do(operation func() error) error {
 	}
 	w.overdue.Add(1)
 	go func() {
-		<-done
+		<-done //nolint:errcheck // its caller has left
 		w.overdue.Add(-1)
 	}()
 	w.warning.Do(func() {
@@ -75,7 +75,7 @@ func (d Dir) Do(operation func() error) error {
 }
 
 // fetch is Do for an operation with a result.
-func fetch[T any](d Dir, operation func() (T, error)) (T, error) {
+func (d Dir) fetch[T any](operation func() (T, error)) (T, error) {
 	var result, none T
 	err := d.Do(func() (err error) {
 		result, err = operation()

@@ -121,7 +121,7 @@ func (d Dir) Create() error { return d.Do(func() error { return os.MkdirAll(stri
 
 // List returns what the folder holds, by name. A missing folder holds nothing.
 func (d Dir) List() ([]fs.DirEntry, error) {
-	entries, err := fetch(d, func() ([]fs.DirEntry, error) { return os.ReadDir(string(d)) })
+	entries, err := d.fetch(func() ([]fs.DirEntry, error) { return os.ReadDir(string(d)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -130,7 +130,7 @@ func (d Dir) List() ([]fs.DirEntry, error) {
 
 // Stat describes a file.
 func (d Dir) Stat(name string) (fs.FileInfo, error) {
-	return fetch(d, func() (fs.FileInfo, error) { return os.Stat(d.Path(name)) })
+	return d.fetch(func() (fs.FileInfo, error) { return os.Stat(d.Path(name)) })
 }
 
 // Exists reports whether a file is known to be there.
@@ -172,7 +172,7 @@ func (d Dir) Rename(from, to string) error {
 }
 
 func (d Dir) read(name string) ([]byte, error) {
-	return fetch(d, func() ([]byte, error) { return atomicfile.ReadFile(d.Path(name)) })
+	return d.fetch(func() ([]byte, error) { return atomicfile.ReadFile(d.Path(name)) })
 }
 
 type envelope struct {

@@ -2,7 +2,7 @@ package document
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"strings"
 )
@@ -223,10 +223,10 @@ func (s *jsonScanner) digits() bool {
 	return s.offset > start
 }
 
-func unquoteJSON(quoted []byte) (text string) {
+func unquoteJSON(quoted []byte) string {
 	if bytes.IndexByte(quoted, '\\') < 0 {
 		return string(quoted[1 : len(quoted)-1])
 	}
-	_ = json.Unmarshal(quoted, &text) // the scanner has checked it
-	return text
+	text, _ := jsontext.AppendUnquote(nil, quoted) // the scanner has checked it
+	return string(text)
 }

@@ -69,7 +69,7 @@ func offer[T any](to chan<- T, value T, err error) {
 }
 
 // reached waits for a stage of the knock, or its end.
-func reached[T any](e *exam, k *knock, what string, stage <-chan T) (value T, ok bool) {
+func (e *exam) reached[T any](k *knock, what string, stage <-chan T) (value T, ok bool) {
 	defer e.printer.Waiting(what)()
 	select {
 	case value = <-stage:
@@ -105,12 +105,12 @@ func (e *exam) checkNetwork(ctx context.Context) bool {
 
 	if _, err := netip.ParseAddr(hop.Hostname()); err == nil {
 		e.ok(topicDNS, "%s%s needs no look-up.", hop.Hostname(), whose)
-	} else if addresses, ok := reached(e, k, "Looking up "+hop.Hostname(), k.lookedUp); ok {
+	} else if addresses, ok := e.reached(k, "Looking up "+hop.Hostname(), k.lookedUp); ok {
 		e.ok(topicDNS, "%s%s is %s.", hop.Hostname(), whose, listAddresses(addresses))
 	} else {
 		return stopped(topicDNS, "dns")
 	}
-	address, ok := reached(e, k, "Connecting to "+hop.Host, k.connected)
+	address, ok := e.reached(k, "Connecting to "+hop.Host, k.connected)
 	if !ok {
 		return stopped(topicTCP, "cannot-connect")
 	}
@@ -119,7 +119,7 @@ func (e *exam) checkNetwork(ctx context.Context) bool {
 	if limit := e.Config.Transport.TLSHandshakeTimeout; proxy != nil && limit > 0 {
 		defer time.AfterFunc(2*limit, k.cancel).Stop() // the tunnel, then TLS: net/http would give the first a minute
 	}
-	reached(e, k, "Waiting for "+server.Host, k.done)
+	e.reached(k, "Waiting for "+server.Host, k.done)
 	e.roundTrip, e.knocked = time.Since(began), k.exchange
 	return e.checkProxy(k, proxy) && e.checkTLS(k)
 }

@@ -2,9 +2,9 @@ package doctor
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"sync"
+	"uuid"
 
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/cli/report"
@@ -98,7 +98,7 @@ func (e *exam) checkStaleID(ctx context.Context) {
 		return
 	}
 	defer e.printer.Waiting("Sending a stale session id")()
-	x := try(ctx, e.under(ctx, randomUUID()), nil)
+	x := try(ctx, e.under(ctx, uuid.NewV4().String()), nil)
 	const remedy = "Have the server answer an unknown session id with HTTP 404, as the specification says."
 	met := fmt.Sprintf("An unknown id gets HTTP %d", x.Status)
 	if excerpt := x.Problem().Excerpt; excerpt != "" {
@@ -126,12 +126,4 @@ func (e *exam) checkStaleID(ctx context.Context) {
 		e.add(report.Findingf(report.Warn, topicStale, "To an unknown id, %s. That does not show that nothing ran, so the first "+
 			"write after a restart fails or ends as outcome unknown.", seen(x.Problem())).Diagnosed("stale-id-fails", remedy))
 	}
-}
-
-// randomUUID has the form of most session ids, and cannot be anyone's.
-func randomUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

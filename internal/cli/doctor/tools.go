@@ -49,7 +49,7 @@ func (e *exam) listTools(ctx context.Context) (list toolList) {
 	items, _, err := e.link.Collect(limited, catalog.Tools, reconnect.ForTerminal)
 	list.took = time.Since(began)
 	if list.filter = e.link.Catalog.Filter; err != nil {
-		failure := reconnect.ProblemError{Problem: transport.Problem{Seen: err.Error()}}
+		failure := reconnect.ProblemError{Seen: err.Error()}
 		errors.As(err, &failure)
 		list.problem = &failure.Problem
 		return list

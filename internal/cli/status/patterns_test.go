@@ -28,7 +28,7 @@ func (s *story) add(after float64, i journal.Incident) *story {
 }
 
 func (s *story) cutAfter(after, age, silence float64) *story {
-	return s.add(after, journal.Incident{Kind: journal.KindBreak, Break: journal.Break{Stream: "listen", Age: seconds(age), Silence: seconds(silence)}})
+	return s.add(after, journal.Incident{Kind: journal.KindBreak, Stream: "listen", Age: seconds(age), Silence: seconds(silence)})
 }
 
 func (s *story) cut(age, silence float64) *story { return s.cutAfter(age, age, silence) }

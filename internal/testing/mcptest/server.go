@@ -76,12 +76,10 @@ func newServer(tb testing.TB, dialect Dialect) *Server {
 	s := &Server{
 		tb: tb, Network: &Network{accepted: make(chan net.Conn), closed: make(chan struct{})},
 		resting: map[net.Conn]*time.Timer{}, sessions: map[string]*session{}, listeners: map[*Request]chan string{},
-		Settings: Settings{
-			Dialect:      dialect,
-			Capabilities: `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true},"logging":{}}`,
-			Tools:        []string{Tool("read", "readOnlyHint"), Tool("write"), Tool("destroy", "destructiveHint"), Tool("upsert", "idempotentHint")},
-			Stale:        Status(http.StatusNotFound, Error("null", -32001, "Session not found")),
-		},
+		Dialect:      dialect,
+		Capabilities: `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true},"logging":{}}`,
+		Tools:        []string{Tool("read", "readOnlyHint"), Tool("write"), Tool("destroy", "destructiveHint"), Tool("upsert", "idempotentHint")},
+		Stale:        Status(http.StatusNotFound, Error("null", -32001, "Session not found")),
 	}
 	server := &http.Server{
 		Handler: http.HandlerFunc(s.receive), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0),

@@ -142,8 +142,7 @@ func (w *World) Connect() *Host {
 
 // Sleep lets time pass, and returns when everything that was due has happened.
 func (*World) Sleep(duration time.Duration) {
-	time.Sleep(duration)
-	synctest.Wait()
+	synctest.Sleep(duration)
 }
 
 // Settle lets everything happen that follows at once.
