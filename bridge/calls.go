@@ -200,11 +200,11 @@ func (b *bridge) cancel(notification *jsonrpc.Message) {
 	if c != nil && !b.calls.settle(c) {
 		c = nil
 	}
-	timedOut := classify.TimedOut(notification.Field("reason").Text())
-	if timedOut {
-		b.reset.timedOut(id)
+	why := classify.CancellationOf(notification.Field("reason").Text())
+	if why == classify.BareAbort && c == nil {
+		return
 	}
-	if timedOut && b.repeats.timedOut(id, c) || c == nil {
+	if b.reset.unseen(id); b.repeats.gaveUp(id, c, why) || c == nil {
 		return
 	}
 	if c.request.Method == jsonrpc.Initialize {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// crossingTime is how long after an answer a host's time-out may still come.
+	// crossingTime is how long after an answer a host's time-out or cancellation may still come.
 	crossingTime = 2 * time.Second
 	sweepEvery   = crossingTime / 4
 	// Hosts hardly time out a call this quick, so only the last few answers to such are kept, and only small ones.
@@ -20,7 +20,7 @@ const (
 	quickCall, maxQuickAnswers, smallAnswer = time.Second, 128, 16 << 10
 )
 
-// recentAnswers are the answers that a time-out may have crossed.
+// recentAnswers are the answers that a time-out or a cancellation may have crossed.
 type recentAnswers struct {
 	mu          sync.Mutex
 	quick, slow []recentAnswer // the oldest first

@@ -167,7 +167,9 @@ func (r *repeats) finish(c *call, result reconnect.Result) {
 		r.leave(c)
 	case c.repeat.own != nil:
 		r.end(c.repeat.own, result)
-	case c.heldOnce: // which is spent only if its host sees that
+	case c.heldOnce && c.settled.Load(): // a hold is spent only if its host sees it
+		r.guard.arm(c.key)
+	case c.heldOnce:
 		r.answered.add(c, &attempt{kind: classify.Write}, nil)
 	case result.End == classify.Deliver && result.Answer != nil && !r.guard.isOff() && !c.asksForTask():
 		r.answered.add(c, c.sent.Load(), result.Answer.Raw)

@@ -93,9 +93,26 @@ func TestCancellationAfterTheAnswerMergesNothing(t *testing.T) {
 		numbered(w, "write", 0)
 		call := h.Begin("write", order)
 		call.Wait()
-		call.Cancel()
+		call.CancelFor("AbortError: The operation was aborted.")
 		w.Equal("the next call", h.Tool("write", order).Text(), "run 2")
 	})
+}
+
+func TestCancellationThatCrossesTheAnswerGuardsAWrite(t *testing.T) {
+	mcptest.Cases(t, map[string]time.Duration{"crossed": time.Second, "long after": 3 * time.Second}, func(w *world, delay time.Duration) {
+		h := w.Connect()
+		for _, tool := range []string{"read", "write"} {
+			numbered(w, tool, 0)
+			call := h.Begin(tool, order)
+			call.Wait()
+			w.Sleep(delay)
+			call.Cancel()
+			if tool == "write" && delay < 2*time.Second {
+				w.NotRun(h.Tool(tool, order))
+			}
+			w.Equal("the repeat of a "+tool, h.Tool(tool, order).Text(), "run 2")
+		}
+	}, mcptest.Plain, mcptest.AllModern)
 }
 
 func TestOutdatedResultIsQuotedAndNeverPassedOff(t *testing.T) {
@@ -428,15 +445,18 @@ func TestNoWriteRunsAgainBehindTheModelsBack(t *testing.T) {
 	}, mcptest.EachTransport...)
 }
 
-func TestTimeOutThatCrossesAHoldDoesNotSpendIt(t *testing.T) {
-	mcptest.Run(t, mcptest.Plain, func(w *world) {
+// givingUp are the ways in which a host drops an answer that is on its way.
+var givingUp = map[string]func(*mcptest.Call){"a time-out": (*mcptest.Call).TimeOut, "a cancellation": (*mcptest.Call).Cancel}
+
+func TestHoldThatItsHostDroppedIsNotSpent(t *testing.T) {
+	mcptest.Cases(t, givingUp, func(w *world, giveUp func(*mcptest.Call)) {
 		h := w.Connect()
 		loseWrite(w, h)
 		repeat := h.Begin("write", order)
 		w.NotRun(repeat.Wait())
-		repeat.TimeOut()
+		giveUp(repeat)
 		w.NotRun(h.Tool("write", order))
-	})
+	}, mcptest.Plain)
 }
 
 func TestCallThatEndsAtItsLimitDuringShutdownIsAnswered(t *testing.T) {

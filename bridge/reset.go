@@ -88,8 +88,8 @@ func (r *reset) markSeen(c *call) {
 	r.seen, r.seenAt, r.seenIn, r.held, r.lost = r.lost, time.Now(), c.id, map[journal.CallKey]int64{}, nil
 }
 
-// timedOut takes the notice for unseen if the host gave up on the answer that had it.
-func (r *reset) timedOut(id string) {
+// unseen takes the notice for unseen if the host gave up on the answer that had it.
+func (r *reset) unseen(id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if id == r.seenIn && time.Since(r.seenAt) <= crossingTime {

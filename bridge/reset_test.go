@@ -144,6 +144,19 @@ func TestCallThatRunsOnCountsForItsSession(t *testing.T) {
 	})
 }
 
+func TestNoticeThatItsHostDroppedIsNotSpent(t *testing.T) {
+	mcptest.Cases(t, givingUp, func(w *world, giveUp func(*mcptest.Call)) {
+		h := w.Connect()
+		h.Tool("write")
+		w.Server.Restart()
+		call := h.Begin("read")
+		call.Wait()
+		giveUp(call)
+		w.Sleep(5 * time.Second)
+		w.NotRun(h.Tool("destroy"))
+	}, mcptest.Plain)
+}
+
 func TestNoticeThatATimeOutCrossedIsNotSpent(t *testing.T) {
 	mcptest.Cases(t, map[string]time.Duration{"crossed": time.Second, "long after": 3 * time.Second}, func(w *world, delay time.Duration) {
 		h := w.Connect()

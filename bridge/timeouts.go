@@ -11,20 +11,23 @@ import (
 	"github.com/mcp-tether/mcp-tether/reconnect"
 )
 
-// timedOut takes a host's time-out of the request with this id, which is c if that was in flight.
-// It reports false if the time-out is to be a cancellation.
-func (r *repeats) timedOut(id string, c *call) bool {
+// gaveUp takes a host's cancellation of the request with this id, which is c if that was in flight.
+// It reports whether the call is kept for a repeat, and so is not to be withdrawn.
+func (r *repeats) gaveUp(id string, c *call, why classify.Cancellation) (kept bool) {
 	if r.guard.isOff() || c != nil && c.request.Method != jsonrpc.CallTool {
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c != nil && !c.repeat.finished {
-		return r.abandon(c) != nil
+		return why == classify.TimeOut && r.abandon(c) != nil
 	}
 	crossed, found := r.answered.take(id)
-	if found {
+	switch {
+	case found && why == classify.TimeOut:
 		r.addEnded(crossed.key, crossed.sent, crossed.answer())
+	case found && crossed.sent.kind == classify.Write:
+		r.guard.arm(crossed.key)
 	}
 	return found
 }

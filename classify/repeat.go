@@ -9,11 +9,31 @@ import (
 // FreshFor is how long a result that no host has seen may answer a repeat of its call.
 const FreshFor = time.Minute
 
-// TimedOut reports whether the reason of a cancellation is a host's time-out, as opposed to a person's wish.
-func TimedOut(reason string) bool {
+// A Cancellation is why a host has cancelled a request.
+type Cancellation uint8
+
+// The reasons to cancel.
+const (
+	Wish    Cancellation = iota // a person's, for all that the bridge can tell
+	TimeOut                     // the host's
+	// BareAbort is JavaScript's abort without a reason. Before the answer it is a wish, and
+	// after it routine: opencode sends one for every call.
+	BareAbort
+)
+
+// CancellationOf reads the reason of a cancellation.
+func CancellationOf(reason string) Cancellation {
 	reason = strings.ToLower(reason)
-	return slices.ContainsFunc([]string{"timed out", "timed-out", "timeout", "time-out", "time out", "deadline exceeded"},
-		func(words string) bool { return strings.Contains(reason, words) })
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(words string) bool { return strings.Contains(reason, words) })
+	}
+	switch {
+	case says("timed out", "timed-out", "timeout", "time-out", "time out", "deadline exceeded"):
+		return TimeOut
+	case says("operation was aborted", "aborted without reason"):
+		return BareAbort
+	}
+	return Wish
 }
 
 // An Earlier is a call that its host gave up waiting for, when the same call is made again.

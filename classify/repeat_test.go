@@ -25,13 +25,19 @@ func TestNoRepeatOfAWriteRunsAnewOrGetsAnOutdatedResult(t *testing.T) {
 	}
 }
 
-func TestTimedOut(t *testing.T) {
-	for reason, want := range map[string]bool{
-		"SdkError: Request timed out": true, "McpError: MCP error -32001: Request timed out": true, "Request Timeout": true, "context deadline exceeded": true,
-		"": false, "AbortError: user-cancel": false, "AbortError: The operation was aborted.": false, "MCP request cancelled by caller": false,
+func TestCancellationOf(t *testing.T) {
+	for want, reasons := range map[Cancellation][]string{
+		TimeOut: {
+			"SdkError: Request timed out", "McpError: MCP error -32001: Request timed out", "Request Timeout", "context deadline exceeded",
+			"TimeoutError: The operation was aborted due to timeout",
+		},
+		BareAbort: {"AbortError: The operation was aborted.", "AbortError: This operation was aborted", "AbortError: signal is aborted without reason"},
+		Wish:      {"", "AbortError: user-cancel", "MCP request cancelled by caller"},
 	} {
-		if TimedOut(reason) != want {
-			t.Errorf("%q: want %t", reason, want)
+		for _, reason := range reasons {
+			if got := CancellationOf(reason); got != want {
+				t.Errorf("%q is %d, want %d", reason, got, want)
+			}
 		}
 	}
 }
