@@ -113,7 +113,7 @@ func (g *guard) serve(ctx context.Context, c *call, m *jsonrpc.Message, next han
 	facts := g.link.Facts(m)
 	if kind, _ := g.config.Policy.Kind(facts, tool.Hints); kind == classify.Write && !g.isOff() && !continuesTask(m) {
 		earlier, found := g.records.Find(c.key, c.arrived)
-		if found && !earlier.Held && earlier.Task.ID != "" && earlier.Task.Identity == g.config.Identity && !era.TakesTask(m) {
+		if found && !earlier.Held && earlier.Task.ID != "" && !era.TakesTask(m) {
 			return g.collect(ctx, c, m, earlier, next)
 		}
 		if found || verdict == declined || verdict == dismissed {

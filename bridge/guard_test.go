@@ -367,6 +367,25 @@ func TestGuardHoldsAcrossCopiesAndRestarts(t *testing.T) {
 	}, mcptest.Plain)
 }
 
+func TestOtherIdentityIsHeldButSpendsNoHoldOfTheFirst(t *testing.T) {
+	mcptest.Cases(t, doubts, func(w *world, doubt func(*world, *mcptest.Host)) {
+		w.Config.StateDir = w.TempDir()
+		as := func(identity string) *mcptest.Host {
+			w.Settle()
+			w.Config.Identity = identity
+			return w.Connect()
+		}
+		first := as("first")
+		doubt(w, first)
+		w.NotRun(as("second").Tool("write", order))
+		w.OK(as("second, with a new key").Tool("write", order))
+		w.Settle()
+		w.NotRun(first.Tool("write", order))
+		w.OK(as("first").Tool("write", order))
+		w.Ran("write", 3)
+	}, mcptest.Plain)
+}
+
 func TestKnownWriteIsNoCheck(t *testing.T) {
 	type check struct {
 		tools []string

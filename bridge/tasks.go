@@ -177,7 +177,6 @@ func every(ctx context.Context, interval time.Duration, work func(context.Contex
 // record lets the next copy of the bridge collect a write. A read can simply run anew.
 func (ts *tasks) record(t *task, state journal.Task) {
 	if t.kind == classify.Write && !ts.guard.isOff() {
-		state.Identity = ts.config.Identity
 		ts.guard.records.SetTask(t.call.key, state)
 	}
 }

@@ -403,6 +403,25 @@ func TestOtherIdentityGetsNoTask(t *testing.T) {
 	})
 }
 
+func TestOtherIdentitysCallLeavesATaskToItsOwner(t *testing.T) {
+	mcptest.Run(t, mcptest.Translated, func(w *world) {
+		w.Config.StateDir, w.Config.Identity = w.TempDir(), "staging"
+		call := serveTasks(w, 2*time.Minute).start().Begin("write", order)
+		w.Sleep(time.Minute)
+		call.TimeOut()
+		w.Settle()
+		w.Config.Identity = "production"
+		other := w.Connect()
+		w.NotRun(other.Tool("write", order))
+		second := other.Begin("write", order)
+		w.Sleep(time.Second)
+		w.Config.Identity = "staging"
+		w.Equal("the owner's repeat", w.Connect().Tool("write", order).Text(), "the task's result")
+		w.OK(second.Wait())
+		w.Ran("write", 2)
+	})
+}
+
 func TestAnswerToATaskIsSentAgainAfterAPassingError(t *testing.T) {
 	mcptest.Run(t, mcptest.Translated, func(w *world) {
 		w.Capabilities = `{"roots":{}}`

@@ -84,7 +84,7 @@ func New(config Config, host Host) *Link {
 	}
 	l.ctx, l.stop = context.WithCancelCause(context.Background())
 	if l.protocol = l.Memory.Protocol(); l.Memory.Dir != "" {
-		l.Journal = journal.Open(l.Memory.Dir, l.Origin, l.log)
+		l.Journal = journal.Open(l.Memory.Dir, l.Origin, l.Memory.Identity, l.log)
 	}
 	l.clock.start(l.slept)
 	l.Go(l.clock.watch)

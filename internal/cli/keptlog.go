@@ -20,7 +20,7 @@ func (f *bridgeFlags) keepingLogger(con *console, level zerolog.Level) (log zero
 	if badURL != nil || noRoot != nil {
 		return zerolog.New(lines).Level(level), func(error) {}
 	}
-	record := journal.Open(root.Server(server.String()).Account(f.Account), text.Origin(server), zerolog.Nop())
+	record := journal.Open(root.Server(server.String()).Account(f.Account), text.Origin(server), "", zerolog.Nop())
 	kept := newLossyWriter(journalWriter{record}) // the disk must not hold up a call
 	log = zerolog.New(zerolog.MultiLevelWriter(from(level, lines), from(zerolog.InfoLevel, kept))).Level(min(level, zerolog.InfoLevel))
 	return log, func(err error) {

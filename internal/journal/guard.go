@@ -28,10 +28,7 @@ type Guarded struct {
 }
 
 // A Task is a call's work at the server. Some servers show it only to the session that started it.
-type Task struct {
-	ID, Session string
-	Identity    string // whose work it is, among the users of one journal
-}
+type Task struct{ ID, Session string }
 
 // Guards are the guarded writes of all processes. With a nil journal, they are those of this one.
 // The methods may be called concurrently. Arm and Release do not wait for the disk: Flush does.
@@ -53,15 +50,23 @@ type Guards struct {
 
 // NewGuards does no I/O.
 func NewGuards(j *Journal) *Guards {
-	return &Guards{journal: j, writing: make(chan struct{}, 1), table: newGuardTable()}
+	g := &Guards{journal: j, writing: make(chan struct{}, 1), table: newGuardTable()}
+	if j != nil {
+		g.table.identity = j.identity
+	}
+	return g
 }
 
 // Arm guards a call from now on.
 func (g *Guards) Arm(key CallKey) { g.queue(g.note(key, eventGuarded, Task{})) }
 
-// ArmForNow guards a call that has no guard. Undo ends that one, and no other that has taken its place.
+// ArmForNow guards a call that has no guard of this identity. Undo ends that one, and no other that has taken its place.
 func (g *Guards) ArmForNow(key CallKey) (undo func()) {
-	if _, guarded := g.Find(key, time.Now()); guarded {
+	g.refresh(time.Now())
+	g.mu.Lock()
+	_, guarded := g.table.findIn(g.table.own, key)
+	g.mu.Unlock()
+	if guarded {
 		return func() {}
 	}
 	own := g.note(key, eventGuarded, Task{})
@@ -69,7 +74,7 @@ func (g *Guards) ArmForNow(key CallKey) (undo func()) {
 	return func() {
 		g.refresh(time.Now())
 		g.mu.Lock()
-		latest := g.table.guards[key]
+		latest := g.table.own[key]
 		g.mu.Unlock()
 		if latest.Time.Equal(own.Time) {
 			g.Release(key)
@@ -101,10 +106,10 @@ func (g *Guards) SetTask(key CallKey, task Task) {
 }
 
 func (g *Guards) note(key CallKey, event string, task Task) record {
-	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session, Identity: task.Identity}
+	r := record{Time: time.Now().Round(0), Event: event, Tool: key.Tool, Hash: key.Hash, Task: task.ID, Session: task.Session, Identity: g.table.identity}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if last := g.table.of(event)[key].Time; !r.Time.After(last) { // the clock is coarse, or has been set back
+	if last := later(g.table.anyones[key].Time, g.table.tasks[key].Time); !r.Time.After(last) { // the clock is coarse, or has been set back
 		r.Time = last.Add(time.Nanosecond)
 	}
 	g.table.apply(r)

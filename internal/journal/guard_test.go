@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/mcp-tether/mcp-tether/internal/state"
 )
 
@@ -219,5 +221,31 @@ func TestOtherCopiesLearnOfAHoldOnlyOnceItIsAnswered(t *testing.T) {
 	}
 	if answered(); !held(NewGuards(open(t, dir))) {
 		t.Error("after the answer, another copy knows of no hold")
+	}
+}
+
+func TestOtherIdentityEndsNoGuardOfAKilledWriteEvenAfterACompaction(t *testing.T) {
+	dir, pay := state.Dir(t.TempDir()), call(1, "pay")
+	as := func(identity string) *Journal {
+		j := Open(dir, origin, identity, zerolog.Nop())
+		t.Cleanup(j.Close)
+		return j
+	}
+	killed := as("first")
+	killed.Sending(pay)
+	killed.Close()
+	sweeper := as("second")
+	sweeper.Unsent(call(2, "other"))
+	sweeper.Close()
+	second := NewGuards(as("second"))
+	second.Release(KeyOf(pay))
+	second.Flush()
+	if err := compactGuards(killed.guardPath); err != nil {
+		t.Fatal(err)
+	}
+	for identity, want := range map[string]bool{"first": true, "second": false, "third": false} {
+		if _, got := NewGuards(as(identity)).Find(KeyOf(pay), time.Now()); got != want {
+			t.Errorf("for the %s identity, guarded is %t", identity, got)
+		}
 	}
 }

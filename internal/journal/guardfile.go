@@ -30,20 +30,27 @@ func appendGuards(dir state.Dir, lines []byte) error {
 	})
 }
 
+// compactGuards keeps, for calls with a recent record, each identity's last record of each event.
 func compactGuards(path string) error {
 	content, err := tail(path)
 	if err != nil {
 		return err
 	}
-	table := newGuardTable()
-	for r := range records(content) {
-		table.apply(r)
+	type slot struct {
+		call            CallKey
+		identity, event string
 	}
-	table.forgetOld()
+	last, active := map[slot]time.Time{}, map[CallKey]bool{}
+	for r := range records(content) {
+		s := slot{r.key(), r.Identity, r.Event}
+		last[s] = later(last[s], r.Time)
+		active[s.call] = active[s.call] || time.Since(r.since()) <= GuardFor
+	}
 	var kept, head bytes.Buffer
 	for line := range bytes.Lines(content) {
 		for r := range records(line) {
-			if last, live := table.of(r.Event)[r.key()]; r.Version > version || live && !r.since().Before(last.Time) {
+			isLast := !r.since().Before(last[slot{r.key(), r.Identity, r.Event}])
+			if r.Version > version || r.Event != eventDropped && active[r.key()] && isLast {
 				kept.Write(line)
 			}
 		}

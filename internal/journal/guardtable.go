@@ -17,9 +17,18 @@ const (
 )
 
 // A guardTable is the latest record of each call's guard, and of its task. Records may come twice and in any order.
-type guardTable struct{ guards, tasks map[CallKey]record }
+//
+// A guard stops every identity, since a user's key may have changed. But that may be another user, whose
+// hold must not let this one's repeat through. So an identity's own guard comes first, and tasks are only its own.
+type guardTable struct {
+	identity            string
+	own, anyones, tasks latest
+}
 
-func newGuardTable() guardTable { return guardTable{map[CallKey]record{}, map[CallKey]record{}} }
+// latest has the record that counts for each call.
+type latest map[CallKey]record
+
+func newGuardTable() guardTable { return guardTable{own: latest{}, anyones: latest{}, tasks: latest{}} }
 
 func (r record) key() CallKey { return CallKey{r.Tool, r.Hash} }
 
@@ -33,15 +42,20 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (t guardTable) of(event string) map[CallKey]record {
-	if event == eventTask {
-		return t.tasks
+func (t guardTable) apply(r record) {
+	switch isOwn := r.Identity == t.identity; {
+	case r.Event == eventTask && isOwn:
+		t.tasks.apply(r)
+	case r.Event == eventTask:
+	case isOwn:
+		t.own.apply(r)
+		fallthrough
+	default:
+		t.anyones.apply(r)
 	}
-	return t.guards
 }
 
-func (t guardTable) apply(r record) {
-	into := t.of(r.Event)
+func (into latest) apply(r record) {
 	last := into[r.key()]
 	switch r.Event {
 	case eventGuarded:
@@ -62,9 +76,16 @@ func (t guardTable) apply(r record) {
 }
 
 func (t guardTable) find(key CallKey) (guarded Guarded, found bool) {
-	r, found := t.guards[key]
+	if guarded, found = t.findIn(t.own, key); found {
+		return guarded, true
+	}
+	return t.findIn(t.anyones, key)
+}
+
+func (t guardTable) findIn(guards latest, key CallKey) (guarded Guarded, found bool) {
+	r, found := guards[key]
 	task := t.tasks[key]
-	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session, task.Identity}}
+	guarded = Guarded{Since: r.Time, Held: r.Event == eventHeld, Task: Task{task.Task, task.Session}}
 	if task.Task != "" {
 		guarded.Since = later(r.Time, task.Time)
 	}
@@ -74,5 +95,7 @@ func (t guardTable) find(key CallKey) (guarded Guarded, found bool) {
 // forgetOld keeps a release for as long as the guard that it overrules could last.
 func (t guardTable) forgetOld() {
 	maps.DeleteFunc(t.tasks, func(_ CallKey, r record) bool { return time.Since(r.Time) > GuardFor })
-	maps.DeleteFunc(t.guards, func(key CallKey, r record) bool { return time.Since(r.since()) > GuardFor && t.tasks[key].Task == "" })
+	isOver := func(key CallKey, r record) bool { return time.Since(r.since()) > GuardFor && t.tasks[key].Task == "" }
+	maps.DeleteFunc(t.own, isOver)
+	maps.DeleteFunc(t.anyones, isOver)
 }

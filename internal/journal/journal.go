@@ -35,6 +35,7 @@ type Journal struct {
 	dir       state.Dir
 	guardPath string // which every write looks at
 	origin    string
+	identity  string // of this process, among the users of the folder
 	log       zerolog.Logger
 	warned    atomic.Bool
 
@@ -51,8 +52,8 @@ type Journal struct {
 }
 
 // Open returns the journal in a server's folder. It does no I/O until the first record.
-func Open(dir state.Dir, origin string, log zerolog.Logger) *Journal {
-	j := &Journal{dir: folder(dir), origin: origin, log: log, inFlight: map[int64]*Call{}}
+func Open(dir state.Dir, origin, identity string, log zerolog.Logger) *Journal {
+	j := &Journal{dir: folder(dir), origin: origin, identity: identity, log: log, inFlight: map[int64]*Call{}}
 	j.encoder, j.guardPath = zerolog.New(&j.buffer), j.dir.Path(guardFile)
 	j.writer.dir, j.writer.report = j.dir, j.report
 	return j
@@ -217,7 +218,11 @@ func (j *Journal) flush() {
 func (j *Journal) opening() []byte {
 	var lines bytes.Buffer
 	encoder := zerolog.New(&lines)
-	begin(&encoder, eventStart, time.Now()).Str("server", j.origin).Int("pid", os.Getpid()).Send()
+	start := begin(&encoder, eventStart, time.Now()).Str("server", j.origin).Int("pid", os.Getpid())
+	if j.identity != "" {
+		start.Str("identity", j.identity)
+	}
+	start.Send()
 	if j.started { // before the first, they are all still in the buffer
 		for _, c := range j.inFlight {
 			c.noted.encode(begin(&encoder, eventSending, c.noted.sent)).Send()

@@ -25,7 +25,7 @@ const origin = "https://mcp.example.com"
 
 func open(tb testing.TB, dir state.Dir) *Journal {
 	tb.Helper()
-	j := Open(dir, origin, zerolog.Nop())
+	j := Open(dir, origin, "", zerolog.Nop())
 	tb.Cleanup(j.Close)
 	return j
 }
@@ -153,7 +153,7 @@ func TestAReadIsWrittenSoonAfter(t *testing.T) {
 
 func TestKilledProcess(t *testing.T) {
 	if dir := os.Getenv("JOURNAL_TEST_DIR"); dir != "" {
-		j := Open(state.Dir(dir), origin, zerolog.Nop())
+		j := Open(state.Dir(dir), origin, "", zerolog.Nop())
 		j.Sending(call(1, "slow"))
 		traffic(j, 2)
 		fmt.Println("ready")
@@ -239,7 +239,7 @@ func TestAFolderThatRefusesWritesCostsOneWarning(t *testing.T) {
 		t.Fatal(err)
 	}
 	var log bytes.Buffer
-	j := Open(state.Dir(blocker), origin, zerolog.New(&log))
+	j := Open(state.Dir(blocker), origin, "", zerolog.New(&log))
 	traffic(j, 1)
 	j.Unreachable()
 	j.Close()

@@ -92,7 +92,7 @@ func (h *History) readSegments(dir state.Dir) (inFlight, killed []record, err er
 		s, readErr := summarize(path)
 		err = errors.Join(err, stateErr, readErr)
 		h.Newer = h.Newer || s.newer
-		h.Origin = cmp.Or(s.origin, h.Origin)
+		h.Origin = cmp.Or(s.start.Server, h.Origin)
 		switch condition {
 		case live:
 			h.Running++

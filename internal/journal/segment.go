@@ -116,10 +116,10 @@ func stateOf(path string) (segmentState, error) {
 
 // A summary is what matters of a segment afterwards.
 type summary struct {
-	origin string
-	open   []record // writes that were sent and not finished
-	alive  time.Time
-	newer  bool // a later release wrote it
+	start record
+	open  []record // writes that were sent and not finished
+	alive time.Time
+	newer bool // a later release wrote it
 }
 
 func summarize(path string) (summary, error) {
@@ -130,9 +130,9 @@ func summarize(path string) (summary, error) {
 		s.newer, s.alive = s.newer || r.Version > version, later(s.alive, r.Time)
 		switch r.Event {
 		case eventStart:
-			s.origin = r.Server
+			s.start = r
 		case eventSending:
-			r.Server = s.origin
+			r.Server, r.Identity = s.start.Server, s.start.Identity
 			open[r.Serial] = r
 		case eventUnsent, eventFinished:
 			delete(open, r.Serial)

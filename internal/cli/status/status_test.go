@@ -19,7 +19,7 @@ import (
 
 func openJournal(tb testing.TB) (*journal.Journal, []state.Dir) {
 	dir := state.Dir(tb.TempDir())
-	j := journal.Open(dir, "https://mcp.example.com", zerolog.Nop())
+	j := journal.Open(dir, "https://mcp.example.com", "", zerolog.Nop())
 	tb.Cleanup(j.Close)
 	return j, []state.Dir{dir}
 }
@@ -113,7 +113,7 @@ func BenchmarkFullJournal(b *testing.B) {
 		first.Finished(&journal.Call{Method: "tools/call", Tool: "lost", Serial: i}, journal.Unknown)
 	}
 	for range 5 {
-		j := journal.Open(dirs[0], "https://mcp.example.com", zerolog.Nop())
+		j := journal.Open(dirs[0], "https://mcp.example.com", "", zerolog.Nop())
 		b.Cleanup(j.Close)
 		for i := range int64(700) {
 			call := &journal.Call{Method: "tools/call", Tool: "write", Serial: i}
