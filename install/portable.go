@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/internal/placeholder"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // A carried variable is one that the bridge reads and that hosts may strip.
@@ -97,6 +98,8 @@ func (s System) quotedProject() string {
 func (s System) Absolute(path string) string {
 	switch {
 	case path == "" || filepath.IsAbs(path) || placeholder.All(path) != nil:
+		return path
+	case text.MayBeSecret(path) && !exists(filepath.Join(s.Project, path)): // behind a folder it would pass for a path
 		return path
 	case path == "~" || path[0] == '~' && os.IsPathSeparator(path[1]):
 		return filepath.Join(s.Home, path[1:])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-tether/mcp-tether/internal/placeholder"
 	"github.com/mcp-tether/mcp-tether/internal/secret"
+	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // A credential is a literal part of an entry that is, or may well be, secret.
@@ -61,10 +62,13 @@ func (s System) secrets(server Server) (found []credential) {
 }
 
 func secretsInArgument(a Argument, flag Flag) []credential {
-	if _, isPath := flag.pathIn(a.Value); isPath {
-		return nil
-	}
 	var found finder
+	if path, isPath := flag.pathIn(literalPart(a.Value)); isPath {
+		if text.MayBeSecret(path) && !exists(path) {
+			found.add(a.Flag, path)
+		}
+		return found
+	}
 	switch value := literalPart(a.Value); flag.Holds {
 	case HoldsHeader:
 		name, content, _ := strings.Cut(value, ":")

@@ -68,7 +68,8 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 	settings, err := loadConfig(ctx, config.WithSharedConfigProfile(a.Profile), config.WithDefaultRegion(a.Region),
 		config.WithHTTPClient(client), config.WithLogger(logging.Nop{}))
 	if err != nil {
-		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s%s", excerpt(err), a.loginAdvice(), markedFile())
+		return lease{}, fmt.Errorf("the AWS configuration cannot be used (%s): check --aws-profile, or %s%s",
+			excerpt(err, misplacedForAWS(settings)...), a.loginAdvice(), markedFile())
 	}
 	region := cmp.Or(a.Region, settings.Region)
 	if region == "" {
@@ -76,7 +77,7 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 	}
 	keys, err := settings.Credentials.Retrieve(ctx)
 	if err != nil {
-		return lease{}, a.explain(err)
+		return lease{}, a.explain(err, misplacedForAWS(settings))
 	}
 	if keys.Expired() {
 		return lease{}, fmt.Errorf("the AWS credentials have expired: %s", a.loginAdvice())
@@ -91,7 +92,7 @@ func (a AWS) load(ctx context.Context) (lease, error) {
 	return found, nil
 }
 
-func (a AWS) explain(err error) error {
+func (a AWS) explain(err error, secrets []string) error {
 	_, fromProcess := errors.AsType[*processcreds.ProviderError](err)
 	switch {
 	case fromProcess: // the SDK quotes its output
@@ -100,9 +101,9 @@ func (a AWS) explain(err error) error {
 	case strings.Contains(err.Error(), "no EC2 IMDS role found"): // the end of the chain
 		return fmt.Errorf("no AWS credentials were found: %s, or choose a profile with --aws-profile%s", a.loginAdvice(), markedFile())
 	case retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
-		return fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err))
+		return fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err, secrets...))
 	}
-	return fmt.Errorf("the AWS login has expired or cannot be used (%s): %s", excerpt(err), a.loginAdvice())
+	return fmt.Errorf("the AWS login has expired or cannot be used (%s): %s", excerpt(err, secrets...), a.loginAdvice())
 }
 
 // markedFile explains a profile that seems to be missing. The SDK takes files by their path only.

@@ -39,11 +39,19 @@ func loadConfig(ctx context.Context, options ...func(*config.LoadOptions) error)
 
 // processOf returns the credential_process at the end of the profile's chain of source profiles.
 func processOf(settings aws.Config) (command string) {
+	for _, profile := range profilesOf(settings) {
+		command = cmp.Or(profile.CredentialProcess, command)
+	}
+	return command
+}
+
+// profilesOf returns the chosen profile and its chain of source profiles.
+func profilesOf(settings aws.Config) (chain []*config.SharedConfig) {
 	for _, source := range settings.ConfigSources {
 		shared, _ := source.(config.SharedConfig)
 		for profile := &shared; profile != nil; profile = profile.Source {
-			command = cmp.Or(profile.CredentialProcess, command)
+			chain = append(chain, profile)
 		}
 	}
-	return command
+	return chain
 }

@@ -55,6 +55,7 @@ type googleFile struct {
 	ImpersonationURL  string                 `json:"service_account_impersonation_url"`
 	Delegates         []string               `json:"delegates"`
 	SourceCredentials json.RawMessage        `json:"source_credentials"`
+	CredentialSource  struct{ File string }  `json:"credential_source"`
 }
 
 func (g Google) load(ctx context.Context) (lease, error) {
@@ -68,6 +69,7 @@ func (g Google) load(ctx context.Context) (lease, error) {
 	}
 	var file googleFile
 	_ = json.Unmarshal(credentials.JSON, &file) // the library has read it; a metadata service has none
+	watch.secrets = misplaced(file.CredentialSource.File)
 
 	var token *oauth2.Token
 	var quotaProject string

@@ -64,6 +64,10 @@ func parse(flags any, args []string) error {
 	if err != nil && strings.HasPrefix(err.Error(), "unexpected argument") {
 		return errors.New("there is an argument too many; a value with spaces must reach " + program + " as one argument")
 	}
+	// A value that starts with a dash is taken for a flag, and may be a key in PEM form.
+	if flag, _, quotesValue := strings.Cut(fmt.Sprint(err), ": expected string value"); quotesValue {
+		return fmt.Errorf("%s needs a value; write %[1]s=VALUE if that starts with a dash", flag)
+	}
 	if err == nil {
 		err = trace.Reset()
 	}

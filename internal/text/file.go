@@ -2,8 +2,10 @@ package text
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/tailscale/hujson"
@@ -35,9 +37,12 @@ func Read(r io.Reader) (string, error) {
 	return string(content), err
 }
 
-// ReadFile is Read for a file. Its errors name the path.
+// ReadFile is Read for a file. Its errors name the path, unless that may be a secret.
 func ReadFile(path string) (string, error) {
 	file, err := atomicfile.OpenFile(path, os.O_RDONLY)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && MayBeSecret(path) {
+		return "", fmt.Errorf("the value must be a file's path, and is not shown since it looks like a secret: %w", failure.Err)
+	}
 	if err != nil {
 		return "", err
 	}
