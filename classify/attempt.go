@@ -45,6 +45,8 @@ type Attempt struct {
 	EventID  bool // which has an id to resume from
 	Events   int  // that it brought
 	Silent   bool // it was given up for bringing none
+
+	Pending bool // the session's own stream may yet bring the answer
 }
 
 func (a Attempt) success() bool     { return a.Status/100 == 2 }

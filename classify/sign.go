@@ -12,6 +12,8 @@ type Sign struct {
 	Proof Proof
 	// Unproved is the end of a write that gets no proof.
 	Unproved Action
+	// Pending means that the answer may yet come, whatever the response was.
+	Pending bool
 }
 
 // Fate says how far an attempt seems to have got.
@@ -63,6 +65,12 @@ const (
 
 // SignOf reads the response to a POST.
 func SignOf(a Attempt) Sign {
+	sign := signOfResponse(a)
+	sign.Pending = a.Pending
+	return sign
+}
+
+func signOfResponse(a Attempt) Sign {
 	sign := Sign{Fate: Refused, Proof: ByControl, Unproved: Deliver}
 	switch {
 	case !a.Sent:
@@ -146,6 +154,14 @@ func SignOfResume(a Attempt) Sign {
 		return Sign{Fate: Stalled}
 	}
 	return Sign{Fate: Lost}
+}
+
+// SignOfAwait reads the end of a wait for a pending answer. An error that comes so is no refusal: the POST got through.
+func SignOfAwait(a Attempt) Sign {
+	if a.Answered {
+		return Sign{Fate: Answered}
+	}
+	return Sign{Fate: Lost, Pending: a.Pending}
 }
 
 // Diagnose reads the response to a harmless request that every server has, which makes any refusal

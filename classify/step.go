@@ -14,6 +14,7 @@ const (
 	Connect        Action = iota // wait for a session that works: Done with a Class, or GaveUp
 	Send                         // post the message: a Sign
 	Resume                       // continue its stream: a Sign
+	Await                        // wait for its pending answer: a Sign
 	Control                      // send a control in the attempt's session: Done if it works, RefusedAlike, or GaveUp
 	Reconnect                    // wait for the first new handshake: Done, or GaveUp
 	CompareHeaders               // list the tools: Done if the call's headers change, or GaveUp
@@ -25,7 +26,7 @@ const (
 	ReportNotRun   // no handler has run
 	ReportFailed   // a read got no answer
 	ReportRejected // a write was turned away, and may have run all the same
-	ReportUnknown  // a write may have run. If State.Resumable, Done goes on listening for its result
+	ReportUnknown  // a write may have run. If State.MayAnswerLate, Done goes on listening for its result
 )
 
 // Ends reports whether the action is the end of a call.
@@ -61,6 +62,7 @@ type State struct {
 	unchecked  bool   // no tool list has been seen since an attempt that may have run
 	checked    bool   // one has been seen in this call
 	resumable  bool
+	awaits     bool // the answer to the last attempt is pending
 
 	proofs, replays, failedResumes uint8
 	spent                          uint8 // a bit for each Proof that counts only once
@@ -85,6 +87,12 @@ func (s State) MayHaveRun() bool {
 // Resumable reports whether the call's stream can still be continued.
 func (s State) Resumable() bool { return s.resumable }
 
+// Awaits reports whether the session's own stream may yet bring the answer to the last attempt.
+func (s State) Awaits() bool { return s.awaits }
+
+// MayAnswerLate reports whether a call that has been reported unknown is worth listening on for.
+func (s State) MayAnswerLate() bool { return s.awaits || s.resumable && s.class.Kind == Write }
+
 // Step takes the event that came of the last action, and returns the next.
 func (s State) Step(e Event) (State, Action) {
 	s.pending = s.next(e)
@@ -97,6 +105,8 @@ func (s *State) next(e Event) Action {
 		return s.sent(e.Sign)
 	case Resume:
 		return s.resumed(e.Sign)
+	case Await:
+		return s.awaited(e.Sign)
 	case Control, Reconnect, CompareHeaders:
 		return s.prove(e.Result)
 	case ListTools:
@@ -131,7 +141,7 @@ func (s *State) connected(class Class) Action {
 	case s.resumable:
 		return Resume
 	}
-	s.otherwise = ReportUnknown
+	s.otherwise, s.awaits = ReportUnknown, false
 	return Send
 }
 
@@ -173,7 +183,7 @@ func (s *State) fixCause() Action {
 }
 
 func (s *State) sent(sign Sign) Action {
-	s.sign = sign
+	s.sign, s.awaits = sign, sign.Pending
 	switch sign.Fate {
 	case NotSent:
 		return s.retry()
@@ -209,6 +219,13 @@ func (s *State) resumed(sign Sign) Action {
 		s.failedResumes++
 	}
 	return s.fixCause()
+}
+
+func (s *State) awaited(sign Sign) Action {
+	if s.awaits = sign.Pending; sign.Fate == Answered {
+		return Deliver
+	}
+	return ReportUnknown
 }
 
 func (s *State) acceptsProof() bool { return !s.strict || s.class.Kind != Write }
@@ -258,6 +275,7 @@ func (s *State) proved() Action {
 	if !s.acceptsProof() {
 		return s.unproved(RefusedAlike)
 	}
+	s.awaits = false
 	return s.fixCause()
 }
 
@@ -274,7 +292,16 @@ func (s *State) unproved(control Result) Action {
 	return s.fixCause()
 }
 
+// end calls no outcome unknown before a pending answer has had its time.
 func (s *State) end() Action {
+	outcome := s.outcome()
+	if outcome == ReportUnknown && s.awaits {
+		return Await
+	}
+	return outcome
+}
+
+func (s *State) outcome() Action {
 	switch {
 	case !s.mayHaveRun:
 		return ReportNotRun

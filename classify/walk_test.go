@@ -49,6 +49,10 @@ func responses() []response {
 		{"a version error", coded(CodeUnsupportedVersion, true), true, false},
 		{"a header error", coded(CodeHeaderMismatch, true), true, true},
 	}
+	for _, a := range []Attempt{{Sent: true}, status(404, ""), status(429, "")} {
+		a.Pending = true
+		all = append(all, response{fmt.Sprint(a.Status, " with the answer pending"), a, true, a.Status != 429})
+	}
 	for _, code := range []int{302, 408, 502} {
 		all = append(all, response{fmt.Sprint(code), status(code, ""), true, true})
 	}
@@ -145,11 +149,11 @@ func (w world) edges() (edges []edge) {
 		return w.attempts()
 	case Resume:
 		for _, a := range resumes() {
-			next := w
-			if a.Answered {
-				next.last, next.unseen = slices.IndexFunc(catalogue, func(r response) bool { return r.name == "a result" }), false
-			}
-			add(fmt.Sprint("a resume meets ", a.Status), Event{Sign: SignOfResume(a)}, next)
+			add(fmt.Sprint("a resume meets ", a.Status), Event{Sign: SignOfResume(a)}, w.after(a))
+		}
+	case Await:
+		for name, a := range map[string]Attempt{"the answer comes": {Answered: true}, "it is overdue": {Pending: true}, "the stream ends": {}} {
+			add(name, Event{Sign: SignOfAwait(a)}, w.after(a))
 		}
 	case Control:
 		add("the control works", Event{Result: Done}, w)
@@ -177,12 +181,20 @@ func (w world) edges() (edges []edge) {
 		add("giving up", Event{}, w)
 		edges = append(edges, edge{"going on", Event{Result: Done}, w, w.action == Wait})
 	case ReportUnknown:
-		if w.state.Resumable() {
+		if w.state.Resumable() || w.state.MayAnswerLate() {
 			edges = append(edges, edge{"listening on", Event{Result: Done}, w, true})
 		}
 	default:
 	}
 	return edges
+}
+
+// after takes a further wait for the answer to an attempt.
+func (w world) after(a Attempt) world {
+	if a.Answered {
+		w.last, w.unseen = slices.IndexFunc(catalogue, func(r response) bool { return r.name == "a result" }), false
+	}
+	return w
 }
 
 func (w world) attempts() (edges []edge) {
@@ -254,6 +266,9 @@ func (k *walk) visit(w world) {
 	for _, e := range edges {
 		next := e.world
 		next.state, next.action = w.state.Step(e.event)
+		if next.action == ReportUnknown && next.state.Awaits() && w.action != Await {
+			k.Fatalf("a pending answer is not waited for: %q", append(k.path, e.name))
+		}
 		if w.isWrite && w.action == Control && e.event.Result == RefusedAlike && next.action != Reconnect {
 			next.controls = min(next.controls+1, 3)
 		}
@@ -300,6 +315,9 @@ func TestEveryReachableStateKeepsThePromises(t *testing.T) {
 				if !k.ends[action] {
 					t.Errorf("action %d is never reached", action)
 				}
+			}
+			if isRead := start.class == (Class{Kind: Read}); k.ends[Await] == isRead {
+				t.Errorf("a pending answer is waited for: %t, want %t", isRead, !isRead)
 			}
 			t.Logf("%d states", len(k.finished))
 		})

@@ -81,7 +81,7 @@ type Result struct {
 	// Session and Exchange are those of the last attempt, if there was one.
 	Session  session.Session
 	Exchange *transport.Exchange
-	// Late, if set, goes on resuming a write whose outcome is unknown, for as long as ctx allows.
+	// Late, if set, goes on listening for a write whose outcome is unknown, for as long as ctx allows.
 	Late func(ctx context.Context) Result
 }
 

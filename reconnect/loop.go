@@ -14,8 +14,12 @@ import (
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 )
 
-// unreadyPause lets a server act on notifications/initialized after it has acknowledged it.
-const unreadyPause = 200 * time.Millisecond
+const (
+	// unreadyPause lets a server act on notifications/initialized after it has acknowledged it.
+	unreadyPause = 200 * time.Millisecond
+	// claimLateWithin is how long a pending answer is kept for a caller that has not begun to listen.
+	claimLateWithin = time.Minute
+)
 
 var errGivenUp = errors.New("the host had stopped waiting before it could be sent")
 
@@ -55,7 +59,9 @@ func (l *Link) Relay(ctx context.Context, call *Call, message *jsonrpc.Message) 
 func (r *relay) run(ctx context.Context, action classify.Action) Result {
 	for !action.Ends() {
 		r.state, action = r.state.Step(r.do(ctx, action))
-		r.recordRisk()
+		if r.recordRisk(); !r.state.Awaits() {
+			r.forget()
+		}
 	}
 	return r.result(ctx, action)
 }
@@ -69,6 +75,8 @@ func (r *relay) do(ctx context.Context, action classify.Action) classify.Event {
 		return classify.Event{Sign: r.send(ctx)}
 	case classify.Resume:
 		return classify.Event{Sign: r.resume(ctx)}
+	case classify.Await:
+		return classify.Event{Sign: r.await(ctx)}
 	case classify.Control:
 		return classify.Event{Result: r.control(ctx, r.sentIn, r.last)}
 	case classify.ListTools:
@@ -180,6 +188,21 @@ func (r *relay) resume(ctx context.Context) classify.Sign {
 	return sign
 }
 
+func (r *relay) await(ctx context.Context) classify.Sign {
+	x := r.sentIn.(session.Awaiter).Await(ctx, r.last.ID, r.budget.endless())
+	if x.Answered || x.Unusable {
+		return r.note(x, classify.SignOfAwait)
+	}
+	return classify.SignOfAwait(x.Attempt) // what lost the attempt explains more than the wait does
+}
+
+// forget lets the session drop the answer to the last attempt, should that still come.
+func (r *relay) forget() {
+	if s, awaits := r.sentIn.(session.Awaiter); awaits {
+		s.Forget(r.last.ID)
+	}
+}
+
 // note keeps an attempt, and renews the time for retries if it got somewhere.
 func (r *relay) note(x *transport.Exchange, read func(classify.Attempt) classify.Sign) classify.Sign {
 	sign := read(x.Attempt)
@@ -253,17 +276,24 @@ func (r *relay) result(ctx context.Context, end classify.Action) Result {
 			result.Problem = transport.Problem{Seen: ErrClosed.Error() + " before the answer came"}
 		}
 		r.withdraw(cause)
-	case end == classify.ReportUnknown && r.state.Resumable() && result.Kind == classify.Write:
-		result.Exchange, result.Late = new(*r.last), r.listenOn // which goes on using the original
+	case end == classify.ReportUnknown && r.state.MayAnswerLate():
+		result.Exchange, result.Late = new(*r.last), r.late() // which goes on using the original
+		return result
 	}
+	r.forget()
 	return result
 }
 
-func (r *relay) listenOn(ctx context.Context) Result {
-	var action classify.Action
-	r.budget = r.newBudget(ForBackground)
-	r.state, action = r.state.Step(classify.Event{Result: classify.Done})
-	return r.run(ctx, action)
+// late returns the function that listens on. Its caller may have no use for it.
+func (r *relay) late() func(context.Context) Result {
+	unclaimed := time.AfterFunc(claimLateWithin, r.forget)
+	return func(ctx context.Context) Result {
+		unclaimed.Stop()
+		var action classify.Action
+		r.budget = r.newBudget(ForBackground)
+		r.state, action = r.state.Step(classify.Event{Result: classify.Done})
+		return r.run(ctx, action)
+	}
 }
 
 // withdraw tells the server of a request that nobody will wait for any more.

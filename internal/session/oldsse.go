@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
-	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
 
 const (
@@ -24,11 +24,21 @@ const (
 
 var errStreamClosed = errors.New("its event stream closed")
 
+// An Awaiter is a session whose own stream can bring the answer to a write after its attempt has ended.
+// It keeps the stream open for each exchange that is Pending, until it is told to Forget it.
+type Awaiter interface {
+	// Await waits until the answer is overdue, or with late for as long as it can come.
+	Await(ctx context.Context, id int64, late bool) *transport.Exchange
+	// Forget may be called more than once.
+	Forget(id int64)
+}
+
 // oldSSE is HTTP+SSE of 2024-11-05: one stream carries every answer, and requests are posted to the
 // endpoint that the stream names. The session lives as long as the stream.
 type oldSSE struct {
 	*base
 	mailbox transport.Mailbox
+	awaited awaited
 
 	stream      context.Context
 	closeStream context.CancelCauseFunc
@@ -103,7 +113,10 @@ func (s *oldSSE) Start(bool) { s.restore() }
 func (s *oldSSE) get(tap Tap) *transport.Request {
 	return &transport.Request{
 		Method: http.MethodGet, Route: s.Route(), FollowRedirects: true, Opened: tap,
-		Deliver: s.prepare(Request{}).Deliver,
+		Deliver: func(m *jsonrpc.Message, in transport.Stream) {
+			s.awaited.noteProgress(m)
+			s.inbound(0, m, in)
+		},
 	}
 }
 
@@ -119,19 +132,44 @@ func (s *oldSSE) Send(ctx context.Context, r Request) *transport.Exchange {
 	if request.InSession = true; r.ID == 0 {
 		return s.dialer.Client.Do(ctx, request)
 	}
-	s.users.Add(1)
-	defer s.release()
-	slot := s.mailbox.Expect(r.ID)
-	defer s.mailbox.Forget(r.ID, slot)
+	c := s.expect(r)
+	x := s.exchange(ctx, request, c)
+	// A proxy can fail a POST that it has passed on, and a write cannot be asked for again.
+	if x.Pending = !r.Replayable && !r.own && x.Sent && !x.Answered && !x.Unusable; x.Pending {
+		s.awaited.limitSilence(c, s.dialer.RetryFor, context.DeadlineExceeded)
+	} else {
+		s.Forget(r.ID)
+	}
+	return s.note(r, x)
+}
 
-	// A server may hold the POST open until the tool is done, so neither side is waited for first.
+// expect keeps the stream open for a request, until Forget. Once the session is given up, only a write waits on.
+func (s *oldSSE) expect(r Request) *call {
+	s.users.Add(1)
+	c := &call{slot: s.mailbox.Expect(r.ID)}
+	c.due, c.giveUp = context.WithCancelCause(s.stream)
+	c.release = context.AfterFunc(s.ctx, func() {
+		if r.Replayable {
+			c.giveUp(ErrLost)
+		} else {
+			s.awaited.limitSilence(c, s.dialer.RetryFor, ErrLost)
+		}
+	})
+	s.awaited.add(r, c)
+	return c
+}
+
+// exchange posts a request and waits for its answer. A server may hold the POST open until the tool is done,
+// so neither is waited for first.
+func (s *oldSSE) exchange(ctx context.Context, request *transport.Request, c *call) (x *transport.Exchange) {
 	posting, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	waiting, stop := s.whileAnswerCanCome(ctx, r)
+	awake, stopWatching := interruptible(ctx, request.Interrupt)
+	defer stopWatching()
+	waiting, stop := interruptible(awake, c.due)
 	defer stop()
 	posted := make(chan *transport.Exchange, 1)
 	go func() { posted <- s.dialer.Client.Do(posting, request).Detach() }()
-	var x *transport.Exchange
 	finishPost := func(within time.Duration) {
 		if x == nil {
 			defer time.AfterFunc(within, func() { abort(cmp.Or(context.Cause(waiting), errStreamClosed)) }).Stop()
@@ -141,31 +179,49 @@ func (s *oldSSE) Send(ctx context.Context, r Request) *transport.Exchange {
 	for waiting.Err() == nil && (x == nil || x.Accepted()) {
 		select {
 		case x = <-posted:
-		case reply := <-slot:
+		case reply := <-c.slot:
 			finishPost(postGrace)
 			x.Receive(reply)
-			return s.note(r, x)
+			return x
 		case <-waiting.Done():
 		}
 	}
 	finishPost(ResumeTimeout) // a refusal still counts, as it must for a control
-	if len(slot) > 0 {
-		x.Receive(<-slot)
+	if len(c.slot) > 0 {
+		x.Receive(<-c.slot)
 	} else if x.Accepted() {
 		x.Text, x.Err = "", context.Cause(waiting)
 	}
-	return s.note(r, x)
+	return x
 }
 
-// whileAnswerCanCome ends with the stream. Once the session is given up, only a write waits on, and not for ever.
-func (s *oldSSE) whileAnswerCanCome(parent context.Context, r Request) (ctx context.Context, stop func()) {
-	ctx, stopInterrupt := interruptible(parent, s.interrupt(r))
-	ctx, abort := context.WithCancelCause(ctx)
-	releaseStream := context.AfterFunc(s.stream, func() { abort(errStreamClosed) })
-	releaseSession := context.AfterFunc(s.ctx, func() {
-		if r.Replayable || wait.Sleep(ctx, s.dialer.RetryFor) {
-			abort(ErrLost)
-		}
-	})
-	return ctx, func() { releaseStream(); releaseSession(); stopInterrupt() }
+func (s *oldSSE) Await(ctx context.Context, id int64, late bool) *transport.Exchange {
+	x, c := s.dialer.Client.Failure(nil), s.awaited.find(id)
+	if x.ID = id; c == nil {
+		return x
+	}
+	due := c.due
+	if late {
+		due = s.stream
+	}
+	select {
+	case reply := <-c.slot:
+		x.Receive(reply)
+		return x
+	case <-due.Done():
+	case <-ctx.Done():
+	}
+	if x.Pending = s.stream.Err() == nil; len(c.slot) > 0 {
+		x.Receive(<-c.slot)
+	}
+	return x
+}
+
+func (s *oldSSE) Forget(id int64) {
+	if c := s.awaited.remove(id); c != nil {
+		c.release()
+		c.giveUp(nil)
+		s.mailbox.Forget(id, c.slot)
+		s.release()
+	}
 }

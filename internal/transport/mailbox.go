@@ -72,7 +72,7 @@ func (b *Mailbox) deliver(id int64, reply func() Reply) {
 
 // Receive lets a reply overrule whatever the request's own response was.
 func (x *Exchange) Receive(reply Reply) {
-	x.Sent, x.Status, x.Answered, x.Text = true, http.StatusAccepted, false, ""
+	x.Sent, x.Status, x.Answered, x.Pending, x.Text = true, http.StatusAccepted, false, false, ""
 	if x.Err, x.Unusable, x.memory = reply.err, reply.err != nil, reply.memory; reply.answer != nil {
 		x.setAnswer(reply.answer)
 	}
