@@ -112,3 +112,27 @@ func TestWriteThatReportsProgressOutlastsItsFailedPOST(t *testing.T) {
 		w.OK(call.Wait())
 	})
 }
+
+func TestUnanswerableQuestionLimitsOnlyTheCallsThatMayAwaitIt(t *testing.T) {
+	mcptest.Run(t, mcptest.OverSSE, func(w *world) {
+		h := w.Connect()
+		h.Replies("elicitation/create", `{"action":"accept","content":{}}`)
+		w.Server.Always("response", mcptest.Status(403, "no"))
+		w.Server.Next("upsert", mcptest.Running(func(r *request) {
+			for i := 1; i <= 18 && r.Sleep(10*time.Second); i++ {
+				r.Progress(i)
+			}
+			r.Finish()
+		}))
+		w.Server.Next("destroy", mcptest.Slow(3*time.Minute))
+		asksAfter(w, "write", 0)
+		reporting := h.Send("tools/call", `{"name":"upsert","_meta":{"progressToken":"p"}}`)
+		w.Settle()
+		asking := h.Begin("write")
+		w.Settle()
+		later := h.Begin("destroy")
+		w.About("the call that asked", w.Unknown(asking.Wait()).Took, retryFor)
+		w.OK(reporting.Wait())
+		w.OK(later.Wait())
+	})
+}

@@ -180,7 +180,7 @@ func TestCallWhoseQuestionCannotBeAnsweredEnds(t *testing.T) {
 		w.Server.Always("response", mcptest.Status(status, "no"))
 		asksAfter(w, "write", 0)
 		w.Between("the call", w.Unknown(h.Tool("write")).Took, 45*time.Second, 11*time.Minute)
-	}, mcptest.Plain)
+	}, mcptest.Plain, mcptest.OverSSE)
 }
 
 func TestCallThatAwaitsItsPingEnds(t *testing.T) {
@@ -205,7 +205,7 @@ func TestCallThatAwaitsItsPingEnds(t *testing.T) {
 		}))
 		fault(w)
 		w.Between("the call", h.Tool("write").Took, 0, time.Minute)
-	}, mcptest.Plain)
+	}, mcptest.Plain, mcptest.OverSSE)
 }
 
 func TestAnswerThatArrivedCutsNoCallOff(t *testing.T) {

@@ -19,6 +19,7 @@ type awaited struct {
 // A call is one such request. It waits without limit until something gives reason to doubt that its answer will come.
 type call struct {
 	slot    <-chan transport.Reply
+	own     bool        // it is the session's, not a host's
 	token   string      // of its progress, which is all that a shared stream says of one call
 	release func() bool // from the end of its session
 
@@ -31,7 +32,7 @@ type call struct {
 }
 
 func (a *awaited) add(r Request, c *call) {
-	c.token = r.Message.Field("_meta").Get("progressToken").Key()
+	c.own, c.token = r.own, r.Message.Field("_meta").Get("progressToken").Key()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.byID == nil {
@@ -63,8 +64,40 @@ func (a *awaited) remove(id int64) *call {
 func (a *awaited) limitSilence(c *call, limit time.Duration, cause error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	c.limitSilence(limit, cause)
+}
+
+func (c *call) limitSilence(limit time.Duration, cause error) {
 	if c.quiet == nil {
 		c.quiet, c.maxSilence = time.AfterFunc(limit, func() { c.giveUp(cause) }), limit
+	}
+}
+
+// upTo returns the host's calls with ids up to this one, or nil if it has none in flight.
+func (a *awaited) upTo(id int64) transport.Stream {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, c := range a.byID {
+		if !c.own {
+			return earlierCalls{a, id}
+		}
+	}
+	return nil
+}
+
+// earlierCalls stand for the call that a question belongs to, since a shared stream does not say which it is.
+type earlierCalls struct {
+	*awaited
+	lastID int64
+}
+
+func (e earlierCalls) LimitSilence(limit time.Duration, cause error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for id, c := range e.byID {
+		if id <= e.lastID && !c.own {
+			c.limitSilence(limit, cause)
+		}
 	}
 }
 

@@ -75,7 +75,12 @@ func (b *base) prepare(r Request, edits ...jsonrpc.Edit) *transport.Request {
 	request := &transport.Request{
 		Method: http.MethodPost, Route: cmp.Or(r.Route, b.route.Load()), URL: r.URL, Header: header, ID: r.ID,
 		InSession: header[transport.SessionHeader] != nil, FollowRedirects: r.Replayable, Interrupt: b.interrupt(r), Opened: r.Tap,
-		Deliver: func(m *jsonrpc.Message, in transport.Stream) { b.inbound(r.ID, m, in) },
+		Deliver: func(m *jsonrpc.Message, in transport.Stream) {
+			if r.ID == 0 { // it is no call's stream
+				in = nil
+			}
+			b.inbound(r.ID, m, in)
+		},
 	}
 	if b.limitSilence(request, r.MaxSilence); r.Message != nil {
 		if r.ID != 0 {

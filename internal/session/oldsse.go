@@ -113,9 +113,9 @@ func (s *oldSSE) Start(bool) { s.restore() }
 func (s *oldSSE) get(tap Tap) *transport.Request {
 	return &transport.Request{
 		Method: http.MethodGet, Route: s.Route(), FollowRedirects: true, Opened: tap,
-		Deliver: func(m *jsonrpc.Message, in transport.Stream) {
+		Deliver: func(m *jsonrpc.Message, _ transport.Stream) {
 			s.awaited.noteProgress(m)
-			s.inbound(0, m, in)
+			s.inbound(0, m, s.awaited.upTo(s.dialer.lastID.Load()))
 		},
 	}
 }

@@ -42,7 +42,8 @@ type questionKey struct {
 }
 
 // inbound takes a request or a notification from the server. It came in the response to the request during, if any.
-func (b *base) inbound(during int64, m *jsonrpc.Message, in transport.Stream) {
+// Waiting, if not nil, is what the server may hold up until it has an answer.
+func (b *base) inbound(during int64, m *jsonrpc.Message, waiting transport.Stream) {
 	key := questionKey{during: during}
 	if (*b.header.Load())[transport.SessionHeader] != nil || b.terms.Protocol == classify.OldSSE {
 		key.during = 0
@@ -51,8 +52,8 @@ func (b *base) inbound(during int64, m *jsonrpc.Message, in transport.Stream) {
 	case m.IsRequest() && b.terms.Hello.IsModern(): // a modern host takes no requests
 	case m.IsRequest():
 		key.id = m.ID.Key()
-		within, stuck := deliverFor, func() { in.LimitSilence(b.dialer.RetryFor, errUnanswerable) }
-		if during == 0 { // no call is known to wait for it
+		within, stuck := deliverFor, func() { waiting.LimitSilence(b.dialer.RetryFor, errUnanswerable) }
+		if waiting == nil {
 			if stuck = func() {}; m.Method == jsonrpc.Ping {
 				within = deliverPongFor
 			}
