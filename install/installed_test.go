@@ -177,6 +177,38 @@ func TestSealTakesOutEverySecretAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestAuthorizeParamIsJudgedByItsValueToo(t *testing.T) {
+	const id, key = "0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f", "ZjQ4NzA5YjMtYWJj9xQ2Lm"
+	s := scratch(t, "linux", nil)
+	for pair, secret := range map[string]bool{
+		"invite=" + key:                         true,
+		"invite=" + id:                          true,
+		"hint=Bearer hush":                      true,
+		"next=https://me:pw@a.example":          true,
+		"next=https://a.example/" + key:         true,
+		"audience=https://a.example/?key=k3y":   true,
+		"session_id=hush":                       true,
+		"prompt=consent":                        false,
+		"invite=${INVITE}":                      false,
+		"next=https://a.example/welcome":        false,
+		"audience=https://a.example/" + id:      false,
+		"resource=api://" + id:                  false,
+		"tenant=" + id:                          false,
+		"tenantId=" + id:                        false,
+		"domain_hint=" + id:                     false,
+		"organization=org_W30ZGb1qXa2cD3ef":     false,
+		"login_hint=ada1x2lovelace1815@a.local": false,
+	} {
+		want := pair
+		if name, _, _ := strings.Cut(pair, "="); secret {
+			want = name + "=kept"
+		}
+		if got := s.Seal(Server{Args: []string{"--authorize-param", pair}}, func(string) string { return "kept" }).Args[1]; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestAVariableIsAsSecretAsItsPlaceInTheArguments(t *testing.T) {
 	got := scratch(t, "linux", nil).Seal(Server{
 		Args: []string{

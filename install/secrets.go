@@ -26,6 +26,8 @@ const (
 
 var (
 	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^code$|(?:^|[_.-])(?:sig|pat|pw|pwd|pass|passphrase)$`)
+	// identifierName matches the parameters of a sign-in whose values are public, however random they look.
+	identifierName = lazily(`(?i:^(?:audience|resource|scope|tenant|tid|tenantid|realm|org|organization|connection|idp|acr_values|(?:login|domain|kc_idp)_hint)$)|(?:[_-]id|[a-z]Id)$`)
 	// plainWords matches header values made of plain words and short numbers.
 	plainWords = lazily(`^(?:(?:[A-Z]?[a-z]{1,14}|v?[0-9]{1,4})?(?:[^A-Za-z0-9]|$))*$`)
 	scheme     = lazily(`(?i)^\s*(?:bearer|basic|token|apikey|bot)\s+`)
@@ -90,16 +92,10 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 	case HoldsProxy:
 		found.login(a.Flag, value)
 	case HoldsPair:
-		if name, content, _ := strings.Cut(value, "="); secretName().MatchString(name) {
-			found.add(a.Flag+" "+name, content)
-		}
-	case HoldsPublic: // but for a parameter that it repeats from the server's URL
-		_, query, _ := strings.Cut(value, "?")
-		for _, parts := range parameter().FindAllStringSubmatch(query, -1) {
-			if secretName().MatchString(parts[1]) {
-				found.add("the parameter "+parts[1]+" of "+a.Flag, parts[2])
-			}
-		}
+		name, content, _ := strings.Cut(value, "=")
+		found.inPair(a.Flag+" "+name, strings.TrimSpace(name), content)
+	case HoldsPublic:
+		found.inPublic(a.Flag, value)
 	default:
 		found.inURL("the URL", value)
 	}
@@ -214,5 +210,24 @@ func (f *finder) inURL(where, value string) {
 			f.named("the parameter "+parts[1]+" of "+where, parts[1], parts[2])
 		}
 		f.random("a part of "+where, address[end:])
+	}
+}
+
+func (f *finder) inPair(where, name, value string) {
+	if identifierName().MatchString(name) && !secretName().MatchString(name) {
+		f.inPublic(where, value)
+		return
+	}
+	f.named(where, name, value)
+	f.inURL(where, value)
+}
+
+// inPublic looks only for a parameter that the value repeats from the server's URL.
+func (f *finder) inPublic(where, value string) {
+	_, query, _ := strings.Cut(value, "?")
+	for _, parts := range parameter().FindAllStringSubmatch(query, -1) {
+		if secretName().MatchString(parts[1]) {
+			f.add("the parameter "+parts[1]+" of "+where, parts[2])
+		}
 	}
 }
