@@ -108,3 +108,32 @@ func TestHeaderFileIsReadAgainAfterARejection(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestHeaderFileKeepsItsHeadersWhileItIsRewritten(t *testing.T) {
+	for _, unfinished := range []string{"", "\ufeff\r\n", "# made by a script\n", `{"Key": `} {
+		dir := t.TempDir()
+		key, other := writeFile(t, filepath.Join(dir, "key"), "Key: 1"), writeFile(t, filepath.Join(dir, "other"), "Other: 1")
+		file, err := OpenFile(nil, key, other)
+		if err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, key, unfinished)
+		writeFile(t, other, "Other: 2")
+		remedy, err := file.Refresh(t.Context(), Rejection{Sent: authorized(t, file)})
+		if got := authorized(t, file); remedy != reread || got.Get("Key") != "1" || got.Get("Other") != "2" {
+			t.Errorf("%q: got %v after %q, %v", unfinished, got, remedy, err)
+		}
+	}
+}
+
+func TestHeaderFileMayStartEmpty(t *testing.T) {
+	path := writeFile(t, filepath.Join(t.TempDir(), "h"), "")
+	file, err := OpenFile(nil, path)
+	if err != nil || len(authorized(t, file)) != 0 {
+		t.Fatalf("got %v, %v", file, err)
+	}
+	writeFile(t, path, "Key: 1")
+	if remedy, err := file.Refresh(t.Context(), Rejection{}); remedy != reread || authorized(t, file).Get("Key") != "1" {
+		t.Errorf("got %q, %v", remedy, err)
+	}
+}
