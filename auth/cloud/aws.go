@@ -16,6 +16,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -100,10 +101,18 @@ func (a AWS) explain(err error, secrets []string) error {
 			"run it in a terminal to see why, and name programs by their full path; or %s", a.loginAdvice())
 	case strings.Contains(err.Error(), "no EC2 IMDS role found"): // the end of the chain
 		return fmt.Errorf("no AWS credentials were found: %s, or choose a profile with --aws-profile%s", a.loginAdvice(), markedFile())
-	case retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
+	case isAWSOutage(err):
 		return fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err, secrets...))
 	}
 	return fmt.Errorf("the AWS login has expired or cannot be used (%s): %s", excerpt(err, secrets...), a.loginAdvice())
+}
+
+// isAWSOutage is the SDK's test for a retry, without expired keys: waiting brings no new ones.
+func isAWSOutage(err error) bool {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok && strings.HasPrefix(refusal.ErrorCode(), "ExpiredToken") {
+		return false
+	}
+	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
 // markedFile explains a profile that seems to be missing. The SDK takes files by their path only.

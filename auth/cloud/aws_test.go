@@ -115,6 +115,16 @@ func TestSingleSignOn(t *testing.T) {
 	says(t, sent(t, source), "Credential=SSO/", "X-Amz-Security-Token:[session]")
 }
 
+func TestExpiredSourceOfARoleIsNoOutage(t *testing.T) {
+	m := newMachine(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = io.WriteString(w, `<ErrorResponse><Error><Code>ExpiredToken</Code><Message>It is expired</Message></Error></ErrorResponse>`)
+	})
+	m.write("credentials", keys("default", "KEY"))
+	m.write("config", "[profile role]\nsource_profile = default\nrole_arn = arn:aws:iam::123456789012:role/r\n")
+	fails(t, m.aws("role"), false, "ExpiredToken", "`aws login --profile role`")
+}
+
 func TestAByteOrderMarkIsNamedAsTheCause(t *testing.T) {
 	m := newMachine(t, nil)
 	path := m.write("credentials", "\uFEFF[default]\r\naws_access_key_id = KEY\r\naws_secret_access_key = hush\r\n")

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 
+	"cloud.google.com/go/compute/metadata"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
@@ -80,7 +82,7 @@ func (g Google) load(ctx context.Context) (lease, error) {
 		quotaProject = cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), file.QuotaProject)
 	}
 	switch {
-	case err != nil && watch.outage:
+	case err != nil && watch.outage, len(credentials.JSON) == 0 && isMetadataOutage(err):
 		return lease{}, fmt.Errorf("%w: %s", auth.ErrUnavailable, excerpt(err, watch.secrets...))
 	case err != nil:
 		return lease{}, fmt.Errorf("the Google login is missing, has expired or cannot be used (%s): %s", excerpt(err, watch.secrets...), googleLoginAdvice)
@@ -148,6 +150,17 @@ func (w *watchedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		}
 	}
 	response, err := w.next.RoundTrip(request.WithContext(w.ctx))
-	w.outage = err != nil || response.StatusCode >= 500 || response.StatusCode == http.StatusTooManyRequests
+	w.outage = err != nil || isOutageStatus(response.StatusCode)
 	return response, err
 }
+
+// isMetadataOutage goes by the error, since the metadata library has a client of its own, with no proxy.
+func isMetadataOutage(err error) bool {
+	if refusal, ok := errors.AsType[*metadata.Error](err); ok {
+		return isOutageStatus(refusal.Code)
+	}
+	_, onTheWay := errors.AsType[net.Error](err)
+	return onTheWay || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func isOutageStatus(status int) bool { return status >= 500 || status == http.StatusTooManyRequests }

@@ -8,10 +8,14 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"cloud.google.com/go/compute/metadata"
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -136,4 +140,40 @@ func TestIDTokenFromEveryKindOfCredentials(t *testing.T) {
 	}
 	m.write(defaultFile, encode(m.user("dead")))
 	fails(t, Google{Audience: audience, Transport: m.transport}.Source(), false, "invalid_grant", "gcloud auth")
+}
+
+func TestOnlySomeAnswersOfTheMetadataServiceAreOutages(t *testing.T) {
+	for err, want := range map[error]bool{
+		&metadata.Error{Code: http.StatusServiceUnavailable}: true,
+		&metadata.Error{Code: http.StatusTooManyRequests}:    true,
+		&url.Error{Op: "Get", Err: syscall.ECONNREFUSED}:     true,
+		&metadata.Error{Code: http.StatusForbidden}:          false,
+		metadata.NotDefinedError("token"):                    false,
+	} {
+		if isMetadataOutage(err) != want {
+			t.Errorf("%v: got %t", err, !want)
+		}
+	}
+}
+
+func TestFailureOfTheMetadataServiceIsAnOutage(t *testing.T) {
+	for _, audience := range []string{"", audience} {
+		var away atomic.Bool
+		m := newMachine(t, func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case away.Load():
+				w.Header().Set("Connection", "close")
+				w.Header().Set("Content-Length", "9") // and no body, which the library does not retry
+			case strings.HasSuffix(r.URL.Path, "/default/token"):
+				oauthtest.Reply(w, http.StatusOK, object{"access_token": "machine", "expires_in": 3600})
+			default:
+				googleEndpoints(w, r)
+			}
+		})
+		source := Google{Audience: audience, Transport: m.transport}.Source()
+		away.Store(true)
+		fails(t, source, true)
+		away.Store(false)
+		says(t, sent(t, source), "Bearer ")
+	}
 }
