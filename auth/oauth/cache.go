@@ -47,13 +47,18 @@ func (c *cache) drop(stale *login) {
 }
 
 // adopt takes up a token that another call or process has got in place of rejected.
-func (c *cache) adopt(rejected string) bool {
-	if held := c.held.Load(); held != nil && held.Tokens.replace(rejected) {
+func (c *cache) adopt(rejected string) bool { return c.takeUp((*tokens).replace, rejected) }
+
+// fallBack is adopt after a renewal has failed, when any token that may still work is better than none.
+func (c *cache) fallBack(rejected string) bool { return c.takeUp((*tokens).mayServe, rejected) }
+
+func (c *cache) takeUp(fits func(*tokens, string) bool, rejected string) bool {
+	if held := c.held.Load(); held != nil && fits(&held.Tokens, rejected) {
 		return true
 	}
 	r, err := c.store.peek()
 	stored := r.current()
-	if err != nil || !stored.Tokens.replace(rejected) {
+	if err != nil || !fits(&stored.Tokens, rejected) {
 		return false
 	}
 	c.hold(stored)

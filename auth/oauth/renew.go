@@ -53,7 +53,7 @@ func (r *renewer) renewDue(ctx context.Context, held *login) error {
 	_, err := r.renew(ctx, need{})
 	switch {
 	case err == nil:
-	case !held.Tokens.expired():
+	case r.cache.fallBack(""):
 		r.earlyPause.start(earlyRenewalPause, err)
 	case errors.Is(err, errSignInNeeded):
 		r.cache.drop(held) // the server's challenge starts the sign-in

@@ -484,3 +484,38 @@ func TestEndedGrantIsNotTriedAgainAndAgainOnAnOpenServer(t *testing.T) {
 		w.equal("sends a token later", w.sendsToken(running), false)
 	})
 }
+
+func TestIdleCopyUsesAStoredTokenThatCannotBeRenewed(t *testing.T) {
+	for name, status := range map[string]int{"ended grant": http.StatusBadRequest, "outage": http.StatusServiceUnavailable} {
+		for own, lifetime := range map[string]any{"expired": 3600, "rejected": nil} {
+			t.Run(name+", own token "+own, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					w := newWorld(t)
+					w.With(func(s *issuer) { s.TokenReply["expires_in"] = lifetime })
+					idle, busy := w.signedInByDevice(), w.succeeds(w.process(device))
+					w.With(func(s *issuer) { clear(s.TokenReply); clear(s.Access) })
+					time.Sleep(10 * time.Minute)
+					w.succeeds(busy)
+
+					time.Sleep(59*time.Minute + time.Second)
+					w.intercept("/token", always, replying(status, nil))
+					w.succeeds(busy)
+					w.succeeds(idle)
+					w.equal("prompts", len(w.Seen("/device")), 1)
+				})
+			})
+		}
+	}
+}
+
+func TestRejectedTokenOfAnEndedGrantLeadsAnIdleCopyToASignIn(t *testing.T) {
+	w := newWorld(t)
+	idle, busy := w.succeeds(w.process()), w.process(noBrowser)
+	w.Expire()
+	w.succeeds(busy)
+	w.With(func(s *issuer) { clear(s.Access); clear(s.Refresh) })
+	w.fails(busy, "mcp-tether login")
+	w.check(busy.Close())
+	w.succeeds(idle)
+	w.counted(2, 1)
+}

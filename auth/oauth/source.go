@@ -97,10 +97,13 @@ func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Re
 	now := s.situation(rejection, n)
 	remedy, err := chooseRemedy(now)
 	if remedy == refreshed {
-		if remedy, err = s.renewer.renew(ctx, n); !errors.Is(err, errSignInNeeded) {
+		switch remedy, err = s.renewer.renew(ctx, n); {
+		case err != nil && s.cache.fallBack(n.rejected):
+			return auth.Adopted, nil
+		case !errors.Is(err, errSignInNeeded):
 			return remedy, err
 		}
-		now.renewable, now.replaced = false, s.cache.adopt(n.rejected)
+		now.renewable = false
 		remedy, err = chooseRemedy(now)
 	}
 	switch {

@@ -36,10 +36,13 @@ func (t *tokens) bearer() string { return cmp.Or(t.ID, t.Access) }
 func (t *tokens) due() bool     { return reached(t.RenewAt) }
 func (t *tokens) expired() bool { return reached(t.Expiry) }
 
-// replace reports whether t is worth sending in place of rejected.
-func (t *tokens) replace(rejected string) bool {
-	return t.Access != "" && t.bearer() != rejected && !t.due() && !t.Ended
+// mayServe reports whether the server may take t in place of rejected. An access token can outlive its grant.
+func (t *tokens) mayServe(rejected string) bool {
+	return t.Access != "" && t.bearer() != rejected && !t.expired()
 }
+
+// replace reports whether t is so good that rejected needs no renewal.
+func (t *tokens) replace(rejected string) bool { return t.mayServe(rejected) && !t.due() && !t.Ended }
 
 func reached(moment time.Time) bool { return !moment.IsZero() && !time.Now().Before(moment) }
 
