@@ -13,6 +13,7 @@ const noticeVersion = 1
 type notice struct {
 	Prompt    string    `json:"prompt,omitempty"`
 	NoBrowser bool      `json:"no_browser,omitempty"` // so nobody is likely to finish it
+	Page      string    `json:"page,omitempty"`       // with NoBrowser, for a process that has one
 	Failure   string    `json:"failure,omitempty"`
 	Posted    time.Time `json:"posted"`
 }
@@ -48,8 +49,13 @@ func (n *notices) post(own notice) {
 	n.set(own, own.Failure == "")
 }
 
-// follow waits with the process that holds the sign-in lock.
-func (n *notices) follow() { n.set(n.read(), true) }
+// follow waits with the process that holds the sign-in lock. Its want of a browser counts only
+// if that is not covered.
+func (n *notices) follow(covered func(page string) bool) {
+	posted := n.read()
+	posted.NoBrowser = posted.NoBrowser && !covered(posted.Page)
+	n.set(posted, true)
+}
 
 func (n *notices) read() (posted notice) {
 	_ = n.dir.Load(n.file, noticeVersion, &posted)

@@ -45,9 +45,12 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 			p.config.Log.Info().Msg("waiting for the sign-in that another copy has started")
 		}
 	})
+	other := &standIn{lock: p.lock.browser(), open: p.openBrowser}
+	defer other.stop()
 	waiting := func() {
 		tell()
-		p.notices.follow()
+		// A sign-in at a terminal is about to take over.
+		p.notices.follow(func(page string) bool { return !p.config.AtTerminal && other.covers(page) })
 	}
 	return p.lock.run(ctx, waiting, func(ctx context.Context, replacesSuspended bool) error {
 		if answered() {
@@ -114,11 +117,11 @@ func (p *person) openBrowser(page string) (failed <-chan error) {
 	return failure
 }
 
-// noBrowser leaves the sign-in open for someone who reads the address, but lets no call wait for that.
-func (p *person) noBrowser(cause error) {
+// noBrowser leaves the sign-in open for a standIn or someone who reads the address, but lets no call wait for that.
+func (p *person) noBrowser(page string, cause error) {
 	p.say(fmt.Sprintf("No browser could be opened (%s). Open the address yourself, or set BROWSER.", text.Sanitize(cause.Error())))
 	current, _ := p.notices.pending()
-	current.NoBrowser = !p.config.AtTerminal
+	current.NoBrowser, current.Page = !p.config.AtTerminal, page
 	p.notices.post(current)
 }
 

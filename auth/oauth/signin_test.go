@@ -82,6 +82,26 @@ func TestWithoutABrowserCallsFailAtOnceAndTheSignInGoesOn(t *testing.T) {
 	w.counted(1, 0)
 }
 
+func TestCopiesWithABrowserOpenOneTabForACopyWithout(t *testing.T) {
+	w := newWorld(t)
+	headless := w.process(noBrowser)
+	w.fails(headless, "mcp-tether login")
+	w.fails(w.process(noBrowser), "mcp-tether login")
+	first, second := w.process(w.idlePerson), w.process(w.idlePerson)
+	calls := []<-chan error{w.start(first), w.start(second)}
+	w.until(func() bool {
+		return len(calls[0])+len(calls[1]) > 0 || len(w.tabs) > 0 && first.SigningIn() && second.SigningIn()
+	})
+	if len(w.tabs) == 0 {
+		t.Fatal("no tab was opened")
+	}
+	w.says(w.visit(<-w.tabs), "Signed in")
+	w.check(errors.Join(<-calls[0], <-calls[1]))
+	w.succeeds(headless)
+	w.equal("further tabs", len(w.tabs), 0)
+	w.counted(1, 0)
+}
+
 func TestTerminalTakesOverAndAcceptsAPastedAddress(t *testing.T) {
 	w := newWorld(t)
 	port := freePort(t)

@@ -27,6 +27,8 @@ func (l signInLock) asking() *fileLock { return &fileLock{dir: l.dir, name: "sig
 
 func (l signInLock) terminal() *fileLock { return &fileLock{dir: l.dir, name: "login-" + l.identity} }
 
+func (l signInLock) browser() *fileLock { return &fileLock{dir: l.dir, name: "browser-" + l.identity} }
+
 func (l signInLock) held() bool { return l.dir.Locked(l.asking().name) }
 
 // run calls ask with the lock held, and waiting at every poll until then. ask's context ends with

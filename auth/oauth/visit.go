@@ -56,7 +56,7 @@ func (a *attempt) visit(ctx context.Context, state, page string) (url.Values, er
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case err := <-noBrowser:
-			a.person.noBrowser(err)
+			a.person.noBrowser(shown, err)
 			if shown != page && a.config.AtTerminal {
 				a.person.say("On another machine, open this one, which holds the server's whole URL: " + text.Sanitize(page))
 			}
