@@ -58,7 +58,7 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 		}
 		// One refusal or time-out answers for all who waited.
 		if last := p.notices.read(); last.Failure != "" && last.Posted.After(since) && !p.config.AtTerminal {
-			return p.pauseTabs(errors.New(last.Failure))
+			return p.pauseTabs(signInError(last.Failure))
 		}
 		p.notices.withdraw()
 		timed, cancel := context.WithTimeoutCause(ctx, p.config.SignInTimeout,
@@ -79,15 +79,20 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 	})
 }
 
+// A signInError ends a sign-in that the person was asked for, by any process.
+type signInError string
+
+func (e signInError) Error() string { return string(e) }
+
 // failed does not wrap the cause: whatever it was, trying again would open another tab.
 func (p *person) failed(cause error) error {
 	failure := "the sign-in failed: " + cause.Error()
 	advised := failure + "; try again in a minute, or " + loginAdvice
 	p.notices.post(notice{Failure: advised})
 	if p.config.AtTerminal {
-		return p.pauseTabs(errors.New(failure))
+		return p.pauseTabs(signInError(failure))
 	}
-	return p.pauseTabs(errors.New(advised))
+	return p.pauseTabs(signInError(advised))
 }
 
 func (p *person) pauseTabs(cause error) error {

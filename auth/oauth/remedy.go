@@ -27,6 +27,7 @@ const (
 	errForbidden       auth.Advice = "the account may lack permission; to use another, run `mcp-tether logout URL` or add --account NAME"
 	errNewTokenRefused auth.Advice = "it refuses even a new token; check --scope, --resource and --use-id-token against what it expects"
 	errScopeNotGranted auth.Advice = "signing in did not grant it; once the account has that permission, run `mcp-tether logout URL` and try again"
+	errScopeDenied     auth.Advice = "the sign-in for it was denied or not finished; to be asked again, restart this server in the host"
 )
 
 // A situation is all that the choice of a remedy depends on.
@@ -41,11 +42,11 @@ type situation struct {
 	// What the request has already been resent with.
 	nonces, refreshes, signIns, stepUps int
 
-	replaced     bool // another call or process has got a new token
-	renewable    bool // false once a renewal has shown that a sign-in is needed
-	aged         bool // the token is old enough for that to be the cause
-	scopeAsked   bool // the wanted scope was asked for at the last sign-in
-	scopeStepUps int  // that this process has made for the wanted scope
+	replaced     bool  // another call or process has got a new token
+	renewable    bool  // false once a renewal has shown that a sign-in is needed
+	aged         bool  // the token is old enough for that to be the cause
+	scopeAsked   bool  // the wanted scope was asked for at the last sign-in
+	scopeStepUps tally // that this process has made for the wanted scope
 
 	needsPerson bool // the grant does
 	insist      bool // see Config.Insist
@@ -60,7 +61,9 @@ func chooseRemedy(s situation) (auth.Remedy, error) {
 		return newNonce, nil
 	case s.replaced:
 		return auth.Adopted, nil
-	case s.wantsScope && (s.stepUps >= maxStepUps || s.scopeAsked && (s.stepUps > 0 || s.scopeStepUps >= maxStepUpsPerScope)):
+	case s.wantsScope && s.scopeStepUps.lastFailed && s.scopeStepUps.count >= maxStepUpsPerScope:
+		return "", errScopeDenied
+	case s.wantsScope && (s.stepUps >= maxStepUps || s.scopeAsked && (s.stepUps > 0 || s.scopeStepUps.count >= maxStepUpsPerScope)):
 		return "", errScopeNotGranted
 	case s.wantsScope:
 		return steppedUp, nil

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/mcp-tether/mcp-tether/auth"
 	"github.com/mcp-tether/mcp-tether/internal/flight"
@@ -37,9 +35,7 @@ type authorizer struct {
 	cache   *cache
 	person  *person
 	flights *flight.Group[auth.Remedy]
-
-	mu      sync.Mutex
-	stepUps map[string]int // by the scopes that were wanted
+	stepUps *stepUps
 }
 
 func (z *authorizer) signIn(ctx context.Context, n need) (auth.Remedy, error) {
@@ -91,6 +87,9 @@ func (z *authorizer) askPerson(ctx context.Context, n need) (auth.Remedy, error)
 		remedy, err = z.runGrant(ctx, n, replacesSuspended)
 		return err
 	})
+	if _, asked := errors.AsType[signInError](err); asked {
+		z.stepUps.note(n, true)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -146,18 +145,8 @@ func (z *authorizer) runGrant(ctx context.Context, n need, replacesSuspended boo
 		}
 		return "", found.explain(err)
 	}
-	if n.remedy == steppedUp {
-		z.mu.Lock()
-		defer z.mu.Unlock()
-		z.stepUps[strings.Join(n.challenge.Scopes, " ")]++
-	}
+	z.stepUps.note(n, false)
 	return n.remedy, nil
-}
-
-func (z *authorizer) stepUpsFor(scopes []string) int {
-	z.mu.Lock()
-	defer z.mu.Unlock()
-	return z.stepUps[strings.Join(scopes, " ")]
 }
 
 // chooseScopes takes the user's, else the challenge's, else the resource's, and keeps earlier ones.

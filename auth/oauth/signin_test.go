@@ -193,6 +193,39 @@ func TestStepUpsAreCapped(t *testing.T) {
 	w.counted(1+maxStepUpsPerScope, 0)
 }
 
+func TestDeniedStepUpsAreCapped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		source := w.signedInByDevice()
+		w.With(func(s *issuer) { s.Need = "admin" })
+		w.intercept("/token", always, replying(http.StatusBadRequest, object{"error": "access_denied"}))
+		for range 5 {
+			w.fails(source)
+			time.Sleep(tabPauseLength)
+		}
+		w.fails(source, `"admin"`, "restart")
+		w.equal("prompts", len(w.Seen("/device")), 1+maxStepUpsPerScope)
+
+		w.With(func(s *issuer) { s.Need, s.Intercept = "write", nil })
+		call := w.start(source)
+		w.until(source.SigningIn)
+		w.visit(origin + "/confirm")
+		w.check(<-call)
+	})
+}
+
+func TestStepUpThatAskedNobodyIsNotCounted(t *testing.T) {
+	w := newWorld(t)
+	source := w.succeeds(w.process())
+	w.With(func(s *issuer) { s.Need = "admin" })
+	w.intercept("/register", always, replying(http.StatusServiceUnavailable, nil))
+	for range 1 + maxStepUpsPerScope {
+		w.fails(source, "HTTP 503")
+	}
+	w.intercept("/register", 0, nil)
+	w.succeeds(source)
+}
+
 func TestPlainForbiddenRefreshesButOpensNoTab(t *testing.T) {
 	w := newWorld(t)
 	source := w.succeeds(w.process())

@@ -45,7 +45,7 @@ func New(config Config) (*Source, error) {
 	s.store, s.person = newStore(dir, config.Identity, &config), newPerson(&config, dir)
 	s.cache = &cache{store: s.store}
 	s.renewer = &renewer{requester: requests, store: s.store, cache: s.cache, flights: s.flights}
-	s.authorizer = &authorizer{requester: requests, store: s.store, cache: s.cache, flights: s.flights, person: s.person, stepUps: map[string]int{}}
+	s.authorizer = &authorizer{requester: requests, store: s.store, cache: s.cache, flights: s.flights, person: s.person, stepUps: &stepUps{tallies: map[string]tally{}}}
 	return s, nil
 }
 
@@ -112,7 +112,7 @@ func (s *Source) Refresh(ctx context.Context, rejection auth.Rejection) (auth.Re
 		return s.authorizer.signIn(ctx, n)
 	case errors.Is(err, errNewTokenRefused):
 		return "", s.person.pauseTabs(err)
-	case errors.Is(err, errScopeNotGranted):
+	case errors.Is(err, errScopeNotGranted), errors.Is(err, errScopeDenied):
 		return "", noRemedy("it needs the scope %q, and %v", excerpt(strings.Join(n.challenge.Scopes, " ")), err)
 	}
 	return remedy, err
@@ -138,7 +138,7 @@ func (s *Source) situation(rejection auth.Rejection, n need) situation {
 		renewable:    true,
 		aged:         held != nil && (held.Tokens.due() || time.Since(held.Tokens.Issued) > youngToken),
 		scopeAsked:   held != nil && includes(held.Scopes, n.challenge.Scopes),
-		scopeStepUps: s.authorizer.stepUpsFor(n.challenge.Scopes),
+		scopeStepUps: s.authorizer.stepUps.of(n.challenge.Scopes),
 
 		needsPerson: s.config.Grant.needsPerson(),
 		insist:      s.config.Insist,
