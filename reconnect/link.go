@@ -104,6 +104,7 @@ func (l *Link) Close(ctx context.Context) {
 	if s != nil {
 		l.deleteSession(s)
 	}
+	l.Dialer.AwaitCancellations(ctx)
 	l.stop(ErrClosed)
 	l.workers.Wait()
 	l.client.DropConnections()

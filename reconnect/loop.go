@@ -296,9 +296,9 @@ func (r *relay) late() func(context.Context) Result {
 	}
 }
 
-// withdraw tells the server of a request that nobody will wait for any more.
+// withdraw tells the server of a request that nobody will wait for any more. It may still run in a session that was replaced.
 func (r *relay) withdraw(cause error) {
-	if !r.state.MayHaveRun() || r.sentIn == nil || r.last.ID == 0 || r.sentIn.Context().Err() != nil {
+	if !r.state.MayHaveRun() || r.sentIn == nil || r.last.ID == 0 {
 		return
 	}
 	if cancelled, byHost := errors.AsType[*CancelledError](cause); byHost {

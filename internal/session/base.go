@@ -39,8 +39,8 @@ type base struct {
 	answered  atomic.Bool
 	questions questions
 	told      subscribed // guarded by the mutex of Subscriptions
-	// cancelled is closed once every cancellation so far has been posted. Another may begin during Close.
-	cancelled atomic.Pointer[chan struct{}]
+
+	cancellations cancellations
 }
 
 func (b *base) Terms() *Terms                   { return &b.terms }
@@ -53,7 +53,7 @@ func (b *base) HasWorked() bool                 { return b.answered.Load() || b.
 func (b *base) age() time.Duration { return time.Since(*b.born.Load()) }
 
 func (b *base) Close(ctx context.Context) {
-	b.awaitCancellations(ctx)
+	b.cancellations.await(ctx)
 	b.End()
 }
 
@@ -134,45 +134,27 @@ func (b *base) once(ctx context.Context, message *jsonrpc.Message) *transport.Ex
 }
 
 // post delivers a harmless message that makes sense in this session only. It returns the last exchange.
-func (b *base) post(message *jsonrpc.Message) *transport.Exchange {
-	ctx, cancel := context.WithTimeout(b.ctx, b.dialer.RetryFor+stableAfter)
+func (b *base) post(ctx context.Context, message *jsonrpc.Message) *transport.Exchange {
+	ctx, cancel := context.WithTimeout(ctx, b.dialer.RetryFor+stableAfter)
 	defer cancel()
 	x, _ := b.postUntilDone(ctx, message)
 	return x
 }
 
-// postUntilDone tries until ctx ends, the session has, or a server that works refuses the message.
+// postUntilDone tries until ctx ends, the server has lost the session, or one that works refuses the message.
 func (b *base) postUntilDone(ctx context.Context, message *jsonrpc.Message) (last *transport.Exchange, mayHaveArrived bool) {
 	var tried []auth.Remedy
 	for pauses := wait.Idle(); ; {
 		x := b.once(ctx, message)
 		sign := classify.SignOf(x.Attempt)
 		mayHaveArrived = mayHaveArrived || sign.Fate == classify.Lost
-		if sign.Fate == classify.Answered || ctx.Err() != nil || b.ctx.Err() != nil {
+		if sign.Fate == classify.Answered || ctx.Err() != nil || b.ctx.Err() != nil && sign.Cause == classify.Session {
 			return x, mayHaveArrived
 		}
 		passing := sign.Cause == classify.RateLimit || sign.Cause == classify.Unready || !b.started.Load()
 		if !passing && !b.dialer.Owner.Recover(ctx, b.self, x, &tried) || !wait.Sleep(ctx, max(pauses.Next(), x.RetryAfter())) {
 			return x, mayHaveArrived
 		}
-	}
-}
-
-func (b *base) Cancel(id int64, notification *jsonrpc.Message) {
-	notification = notification.Edited(notification.SettingParam("requestId", jsonrpc.Number(id)))
-	posted := make(chan struct{})
-	earlier := b.cancelled.Swap(&posted)
-	go func() {
-		defer close(posted)
-		if b.post(notification); earlier != nil {
-			<-*earlier
-		}
-	}()
-}
-
-func (b *base) awaitCancellations(ctx context.Context) {
-	if posted := b.cancelled.Load(); posted != nil {
-		wait.For(ctx, *posted)
 	}
 }
 

@@ -217,6 +217,12 @@ func (s *oldSSE) Await(ctx context.Context, id int64, late bool) *transport.Exch
 	return x
 }
 
+// Cancel keeps the stream open meanwhile: without it, the server no longer knows the session.
+func (s *oldSSE) Cancel(id int64, notification *jsonrpc.Message) {
+	s.users.Add(1)
+	s.postCancellation(id, notification, s.release)
+}
+
 func (s *oldSSE) Forget(id int64) {
 	if c := s.awaited.remove(id); c != nil {
 		c.release()

@@ -41,7 +41,7 @@ type Session interface {
 
 	// Send makes one attempt. The caller closes the exchange.
 	Send(ctx context.Context, request Request) *transport.Exchange
-	// Cancel tells the server, in the background, that the request with this id is withdrawn.
+	// Cancel tells the server, in the background, that the request with this id is withdrawn. It works after End too.
 	Cancel(id int64, notification *jsonrpc.Message)
 	// Control asks for a list, which a session that is not initialized refuses.
 	// Request's Message and ID are filled in.
@@ -147,8 +147,9 @@ type Dialer struct {
 
 	Subscriptions Subscriptions
 
-	lastID atomic.Int64
-	minted atomic.Int64 // answers in a row that came with another session id
+	cancellations cancellations
+	lastID        atomic.Int64
+	minted        atomic.Int64 // answers in a row that came with another session id
 }
 
 // NextID returns a fresh small id for a request.

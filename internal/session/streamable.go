@@ -162,7 +162,7 @@ func (s *streamable) listen(tried func()) {
 }
 
 func (s *streamable) Close(ctx context.Context) {
-	s.awaitCancellations(ctx)
+	s.cancellations.await(ctx)
 	defer s.End()
 	if s.terms.ID == "" || s.ctx.Err() != nil {
 		return

@@ -118,7 +118,7 @@ func (b *base) restore() {
 			group.SetLimit(restoreConcurrency)
 			for _, request := range requests {
 				group.Go(func() error {
-					if x := b.post(request); !x.Answered || x.RPCError {
+					if x := b.post(b.ctx, request); !x.Answered || x.RPCError {
 						return ErrLost
 					}
 					return nil
