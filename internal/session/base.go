@@ -11,7 +11,6 @@ import (
 	"github.com/mcp-tether/mcp-tether/classify"
 	"github.com/mcp-tether/mcp-tether/internal/catalog"
 	"github.com/mcp-tether/mcp-tether/internal/jsonrpc"
-	"github.com/mcp-tether/mcp-tether/internal/text"
 	"github.com/mcp-tether/mcp-tether/internal/transport"
 	"github.com/mcp-tether/mcp-tether/internal/wait"
 )
@@ -23,7 +22,7 @@ const (
 	stableAfter = 5 * time.Second
 )
 
-// base is what the protocols have in common. Its handshake is that of the two legacy ones.
+// base is what the protocols have in common.
 type base struct {
 	self     Session
 	dialer   *Dialer
@@ -179,35 +178,4 @@ func (b *base) Control(ctx context.Context, r Request) *transport.Exchange {
 		}
 	}
 	return b.own(ctx, r)
-}
-
-// initialize is the legacy handshake. The session is not shared before its end, so nothing overtakes it.
-func (b *base) initialize(ctx context.Context, tap Tap) (x *transport.Exchange, opened bool) {
-	x = b.own(ctx, Request{Message: jsonrpc.NewRequest(jsonrpc.Initialize, b.terms.Hello.Params), Replayable: true, Tap: tap})
-	if x.Answer == nil || x.RPCError {
-		return x, false
-	}
-	b.terms.Result, b.terms.Revision = x.Answer.Result, text.Sanitize(x.Answer.Field("protocolVersion").Text())
-	b.shareTerms()
-	initialized := jsonrpc.NewNotification(jsonrpc.Initialized, nil)
-	confirmed := b.once(ctx, initialized)
-	if classify.SignOf(confirmed.Attempt).Fate == classify.Lost && ctx.Err() == nil {
-		confirmed = b.once(ctx, initialized)
-	}
-	b.born.Store(new(time.Now()))
-	switch cause := classify.SignOf(confirmed.Attempt).Cause; {
-	case confirmed.Answered:
-		return x, true
-	case cause == classify.Credentials, cause == classify.RateLimit, !confirmed.Sent:
-		return confirmed, false
-	case cause == classify.Session && confirmed.Text != "": // another replica would take the next request, and not be initialized
-		return b.dialer.Client.Failure(ErrNotKept), false
-	case confirmed.Status == http.StatusNotFound:
-		confirmed = b.dialer.Client.Failure(ErrNotKept)
-	}
-	// A server that fails only on the notification still has a session worth using.
-	if works, _ := classify.Diagnose(b.Control(ctx, Request{Replayable: true}).Attempt); !works {
-		return confirmed, false
-	}
-	return x, true
 }

@@ -133,6 +133,12 @@ func (qs *questions) add(key questionKey, q *question) (added, firstDropped bool
 	return true, false
 }
 
+func (qs *questions) areOpen() bool {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	return len(qs.open) > 0
+}
+
 func (qs *questions) noteAnswered(q *question) {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
