@@ -49,6 +49,9 @@ type Attempt struct {
 	Pending bool // the session's own stream may yet bring the answer
 }
 
+// WantsSignIn reports a response that asks for other credentials.
+func (a Attempt) WantsSignIn() bool { return a.Status == 401 || a.Challenge }
+
 func (a Attempt) success() bool     { return a.Status/100 == 2 }
 func (a Attempt) clientError() bool { return a.Status/100 == 4 && a.Status != 408 }
 func (a Attempt) denied() bool      { return a.Status == 401 || a.Status == 403 }

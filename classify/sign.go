@@ -211,3 +211,9 @@ func FateOfStream(a Attempt, worked bool) StreamFate {
 	}
 	return StreamAbsent
 }
+
+// StreamNeedsChange reports whether a stream is not worth trying again soon: it takes a sign-in, which only a call
+// can ask for, or a change to the server. Remedied says that the credentials are new, lasted that it was open for long.
+func StreamNeedsChange(a Attempt, remedied, lasted bool) bool {
+	return a.WantsSignIn() && !remedied || a.Streamed && a.RPCError && !lasted
+}

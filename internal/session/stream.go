@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/mcp-tether/mcp-tether/auth"
@@ -33,7 +32,7 @@ func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *t
 		if ctx.Err() != nil {
 			return nil
 		}
-		least, denied := x.RetryAfter(), x.Status == http.StatusUnauthorized || x.Challenge
+		least := x.RetryAfter()
 		switch classify.FateOfStream(x.Attempt, worked) {
 		case classify.StreamEnded:
 			if x.Retry > 0 {
@@ -46,15 +45,14 @@ func (b *base) keepOpen(ctx context.Context, open func() *transport.Exchange) *t
 		case classify.StreamFailed:
 			owner.Recover(ctx, b.self, x, &tried)
 		case classify.StreamRefused:
-			if !owner.Recover(ctx, b.self, x, &tried) && (!denied || b.terms.Hello.IsModern()) {
+			if !owner.Recover(ctx, b.self, x, &tried) && (!x.WantsSignIn() || b.terms.Hello.IsModern()) {
 				return x
 			}
 		case classify.StreamAbsent:
 			return x
 		case classify.StreamBusy:
 		}
-		// It may take a sign-in, which only a call can ask for, or a change to the server.
-		if denied && len(tried) == remedies || x.Streamed && x.RPCError && x.Age < stableAfter {
+		if classify.StreamNeedsChange(x.Attempt, len(tried) != remedies, x.Age >= stableAfter) {
 			wait.AtMost(ctx, longPauses.Next(), renewed)
 		} else {
 			longPauses.Reset()
