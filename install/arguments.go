@@ -23,8 +23,9 @@ type Content string
 const (
 	HoldsHeader  Content = "header" // "Name: value"
 	HoldsPair    Content = "pair"   // "name=value"
-	HoldsPath    Content = "path"
-	HoldsJSON    Content = "json" // an object, or @ and a path
+	HoldsPath    Content = "path"   // of a file to read
+	HoldsFolder  Content = "folder" // which need not be there yet
+	HoldsJSON    Content = "json"   // an object, or @ and a path
 	HoldsCommand Content = "command"
 	HoldsProxy   Content = "proxy"
 	HoldsSecret  Content = "secret"
@@ -151,10 +152,10 @@ func (g Grammar) mapValues(words []string, change func(a Argument, flag Flag) st
 	return all.Words()
 }
 
-// pathIn returns the file that a value names, if it names one.
+// pathIn returns the file or folder that a value names, if it names one.
 func (f Flag) pathIn(value string) (path string, found bool) {
 	if f.Holds == HoldsJSON {
 		return strings.CutPrefix(value, "@")
 	}
-	return value, f.Holds == HoldsPath
+	return value, f.Holds == HoldsPath || f.Holds == HoldsFolder
 }

@@ -24,7 +24,7 @@ func grammar() Grammar {
 		"--ignore-tool":              {TakesValue: true, Repeats: true},
 	}
 	for flag, holds := range map[string]Content{
-		"--header-file": HoldsPath, "--ca-file": HoldsPath, "--client-key": HoldsPath, "--header-command": HoldsCommand,
+		"--header-file": HoldsPath, "--ca-file": HoldsPath, "--client-key": HoldsPath, "--state-dir": HoldsFolder, "--header-command": HoldsCommand,
 		"--proxy": HoldsProxy, "--authorize-param": HoldsPair, "--resource": HoldsPublic, answerWithinFlag: "", "--aws-profile": "",
 	} {
 		g[flag] = Flag{TakesValue: true, Holds: holds}

@@ -125,7 +125,7 @@ func (s System) swapNative(host Host, l layout, n native, e entry, command strin
 	if n.unsupported != "" {
 		return swap{}, fmt.Errorf("it has %.40q, which migrate cannot carry over: run %s install with the flags for that", n.unsupported, Program)
 	}
-	one := swap{old: e, new: n.server(host, e, command)}
+	one := swap{old: e, new: s.bridged(n, host, e, command)}
 	fresh, converted := l.entry(one.new), slices.Concat(urlKeys, headerKeys, signInKeys, commandKeys)
 	for _, setting := range fresh.Items() {
 		if old := e.node.Get(setting.Key); old == nil || slices.Contains(converted, setting.Key) && !document.Equal(old, setting) {
@@ -140,8 +140,8 @@ func (s System) swapNative(host Host, l layout, n native, e entry, command strin
 	return one, s.checkVariables(host, readEntry(fresh), one.new)
 }
 
-// server puts a secret, and whatever the host fills in, into a variable: an argument would show in the list of processes.
-func (n native) server(host Host, e entry, command string) Server {
+// bridged puts a secret, and whatever the host fills in, into a variable: an argument would show in the list of processes.
+func (s System) bridged(n native, host Host, e entry, command string) Server {
 	byHost := func(p placeholder.Placeholder) bool {
 		_, own := e.Env[p.Variable]
 		return p.Variable == "" || host.variables != "" && !own
@@ -151,7 +151,7 @@ func (n native) server(host Host, e entry, command string) Server {
 		server.Args = append(server.Args, "--allow-http")
 	}
 	for _, header := range host.braced(Server{Args: n.headers}).Args {
-		if secretsInArgument(Argument{Value: header}, Flag{Holds: HoldsHeader}) != nil || slices.ContainsFunc(placeholder.All(header), byHost) {
+		if s.secretsInArgument(Argument{Value: header}, Flag{Holds: HoldsHeader}) != nil || slices.ContainsFunc(placeholder.All(header), byHost) {
 			name, value, _ := strings.Cut(header, ":")
 			variable := "MCP_HEADER_" + strings.ToUpper(notInVariable().ReplaceAllString(name, "_"))
 			server.Env[variable], header = strings.TrimSpace(value), name+":"+placeholder.Shell.Of(variable)

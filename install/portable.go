@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/mcp-tether/mcp-tether/internal/placeholder"
-	"github.com/mcp-tether/mcp-tether/internal/text"
 )
 
 // A carried variable is one that the bridge reads and that hosts may strip.
@@ -26,13 +25,15 @@ func carriedVariables() map[string]carried {
 		}
 	}
 	add("", HoldsProxy, "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
-	add("", HoldsPath, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "MCP_TETHER_HOME")
+	add("", HoldsPath, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+	add("", HoldsFolder, "SSL_CERT_DIR", "MCP_TETHER_HOME")
 	add("", HoldsPublic, "MCP_REMOTE_CONFIG_DIR") // sign-ins are kept apart by its spelling
 	add("--aws", HoldsPath, "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CA_BUNDLE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
 	add("--aws", HoldsPublic, "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME",
 		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_EC2_METADATA_DISABLED")
 	add("--aws", HoldsSecret, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN")
-	add("--google", HoldsPath, "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG")
+	add("--google", HoldsPath, "GOOGLE_APPLICATION_CREDENTIALS")
+	add("--google", HoldsFolder, "CLOUDSDK_CONFIG")
 	add("--google", HoldsPublic, "GOOGLE_CLOUD_QUOTA_PROJECT")
 	add("--keychain", HoldsPublic, "DBUS_SESSION_BUS_ADDRESS")
 	return all
@@ -60,12 +61,8 @@ func (s System) SettingsFor(flags Arguments) map[string]string {
 func (s System) carry(wanted func(carried) bool) map[string]string {
 	env := map[string]string{}
 	for name, c := range carriedVariables() {
-		switch value := s.Getenv(name); {
-		case value == "" || !wanted(c):
-		case c.holds == HoldsPath:
-			env[name] = s.Absolute(value)
-		default:
-			env[name] = value
+		if value := s.Getenv(name); value != "" && wanted(c) {
+			env[name] = s.absoluteValue(value, Flag{Holds: c.holds})
 		}
 	}
 	return env
@@ -73,15 +70,18 @@ func (s System) carry(wanted func(carried) bool) map[string]string {
 
 // AbsoluteArgs makes the paths in the bridge's arguments absolute, since hosts start it in another folder.
 func (s System) AbsoluteArgs(args []string) []string {
-	return s.Flags.mapValues(args, func(a Argument, flag Flag) string {
-		if path, found := flag.pathIn(a.Value); found {
-			return strings.TrimSuffix(a.Value, path) + s.Absolute(path)
-		}
-		if flag.Holds == HoldsCommand && relativeProgram().MatchString(a.Value) {
-			return s.quotedProject() + string(filepath.Separator) + a.Value
-		}
-		return a.Value
-	})
+	return s.Flags.mapValues(args, func(a Argument, flag Flag) string { return s.absoluteValue(a.Value, flag) })
+}
+
+func (s System) absoluteValue(value string, flag Flag) string {
+	// Behind a folder, a misplaced secret would pass for a path.
+	if path, found := flag.pathIn(value); found && !s.misplaced(path, flag) {
+		return strings.TrimSuffix(value, path) + s.Absolute(path)
+	}
+	if flag.Holds == HoldsCommand && relativeProgram().MatchString(value) {
+		return s.quotedProject() + string(filepath.Separator) + value
+	}
+	return value
 }
 
 var relativeProgram = lazily(`^\.\.?[/\\]`)
@@ -98,8 +98,6 @@ func (s System) quotedProject() string {
 func (s System) Absolute(path string) string {
 	switch {
 	case path == "" || filepath.IsAbs(path) || placeholder.All(path) != nil:
-		return path
-	case text.MayBeSecret(path) && !exists(filepath.Join(s.Project, path)): // behind a folder it would pass for a path
 		return path
 	case path == "~" || path[0] == '~' && os.IsPathSeparator(path[1]):
 		return filepath.Join(s.Home, path[1:])

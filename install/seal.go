@@ -17,7 +17,7 @@ func (s System) Seal(server Server, keep func(value string) (reference string)) 
 	}
 	server.Env, server.Args = env, s.Flags.mapValues(server.Args, func(a Argument, flag Flag) string {
 		public := publicPart(a.Value, flag)
-		return public + seal(a.Value[len(public):], secretsInArgument(a, flag), keep)
+		return public + seal(a.Value[len(public):], s.secretsInArgument(a, flag), keep)
 	})
 	return server
 }

@@ -55,7 +55,7 @@ var (
 // It errs towards finding one: the price is a reference or a placeholder, and that of a miss is a leak.
 func (s System) secrets(server Server) (found []credential) {
 	for _, a := range s.Flags.Split(server.Args) {
-		found = append(found, secretsInArgument(a, s.Flags[a.Flag])...)
+		found = append(found, s.secretsInArgument(a, s.Flags[a.Flag])...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 		found = append(found, s.secretsInVariable(server, name)...)
@@ -63,10 +63,15 @@ func (s System) secrets(server Server) (found []credential) {
 	return found
 }
 
-func secretsInArgument(a Argument, flag Flag) []credential {
+// misplaced reports whether what stands for a file's path may be the file's content.
+func (s System) misplaced(path string, flag Flag) bool {
+	return flag.Holds != HoldsFolder && text.MayBeSecret(path) && !exists(s.Absolute(path))
+}
+
+func (s System) secretsInArgument(a Argument, flag Flag) []credential {
 	var found finder
 	if path, isPath := flag.pathIn(literalPart(a.Value)); isPath {
-		if text.MayBeSecret(path) && !exists(path) {
+		if s.misplaced(path, flag) {
 			found.add(a.Flag, path)
 		}
 		return found
@@ -106,7 +111,7 @@ func secretsInArgument(a Argument, flag Flag) []credential {
 func (s System) secretsInVariable(server Server, name string) []credential {
 	where, value := "the variable "+name, server.Env[name]
 	for _, a := range s.Flags.Split(server.Args) {
-		written := secretsInArgument(a, s.Flags[a.Flag])
+		written := s.secretsInArgument(a, s.Flags[a.Flag])
 		a.Value = placeholder.Replace(a.Value, func(p placeholder.Placeholder) string {
 			if p.Variable == name {
 				return value
@@ -114,12 +119,12 @@ func (s System) secretsInVariable(server Server, name string) []credential {
 			return p.Text
 		})
 		isNew := func(c credential) bool { return !slices.Contains(written, c) }
-		if slices.ContainsFunc(secretsInArgument(a, s.Flags[a.Flag]), isNew) && value != "" && literalPart(value) == value {
+		if slices.ContainsFunc(s.secretsInArgument(a, s.Flags[a.Flag]), isNew) && value != "" && literalPart(value) == value {
 			return []credential{{where, withoutScheme(value)}}
 		}
 	}
 	if known, isCarried := carriedVariables()[name]; isCarried {
-		return secretsInArgument(Argument{Flag: where, Value: value}, Flag{Holds: known.holds})
+		return s.secretsInArgument(Argument{Flag: where, Value: value}, Flag{Holds: known.holds})
 	}
 	var found finder
 	value = literalPart(value)

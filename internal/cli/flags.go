@@ -56,7 +56,7 @@ type protocolFlags struct {
 }
 
 type stateFlags struct {
-	StateDir string `group:"State and logging" placeholder:"DIR" holds:"path" help:"Where tokens, remembered lists and the journal are kept. Default: MCP_TETHER_HOME, else ~/.mcp-tether."`
+	StateDir string `group:"State and logging" placeholder:"DIR" holds:"folder" help:"Where tokens, remembered lists and the journal are kept. Default: MCP_TETHER_HOME, else ~/.mcp-tether."`
 }
 
 func (f *stateFlags) root(con *console) (state.Dir, error) {

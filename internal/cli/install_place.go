@@ -94,7 +94,9 @@ func removes(system install.System, unwanted string, a install.Argument) bool {
 	if !chosen {
 		return a.Flag == flag
 	}
-	return system.Flags.Matches(a, flag, value) || system.Flags[flag].Holds == install.HoldsPath && system.Flags.Matches(a, flag, system.Absolute(value))
+	holds := system.Flags[flag].Holds
+	isPath := holds == install.HoldsPath || holds == install.HoldsFolder
+	return system.Flags.Matches(a, flag, value) || isPath && system.Flags.Matches(a, flag, system.Absolute(value))
 }
 
 func (c *installCommand) placeNew(ctx context.Context, editor *configEditor, finish finisher) ([]placement, error) {
