@@ -27,7 +27,8 @@ const (
 var (
 	secretName = lazily(`(?i)auth|token|key|secret|passw|cookie|credential|session|signature|jwt|^code$|(?:^|[_.-])(?:sig|pat|pw|pwd|pass|passphrase)$`)
 	// identifierName matches the parameters of a sign-in whose values are public, however random they look.
-	identifierName = lazily(`(?i:^(?:audience|resource|scope|tenant|tid|tenantid|realm|org|organization|connection|idp|acr_values|(?:login|domain|kc_idp)_hint)$)|(?:[_-]id|[a-z]Id)$`)
+	identifierName = lazily(`(?i:^(?:aud|audience|resource|scope|tenant|tid|tenantid|realm|org|organization|connection|p|policy|acr_values|` +
+		`idp|idp_identifier|identity_provider|(?:login|domain|kc_idp)_hint)$)|(?:[_-]id|[a-z]I[dD])$`)
 	// plainWords matches header values made of plain words and short numbers.
 	plainWords = lazily(`^(?:(?:[A-Z]?[a-z]{1,14}|v?[0-9]{1,4})?(?:[^A-Za-z0-9]|$))*$`)
 	scheme     = lazily(`(?i)^\s*(?:bearer|basic|token|apikey|bot)\s+`)
