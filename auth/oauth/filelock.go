@@ -71,6 +71,20 @@ func (l *fileLock) suspended() bool {
 	return time.Since(l.seenAt) >= suspendedAfter
 }
 
+// beating reports whether the holder has shown a heartbeat since this waiter's last call.
+func (l *fileLock) beating() bool {
+	last := l.heartbeat
+	return !l.suspended() && !last.IsZero() && !l.heartbeat.Equal(last)
+}
+
+// claim is try, but takes the lock from a suspended holder.
+func (l *fileLock) claim() (release func(), tookOver bool) {
+	if release = l.try(); release == nil && l.suspended() {
+		return l.takeOver(), true
+	}
+	return release, false
+}
+
 // takeOver leaves a suspended holder with a lock on a file that nobody else will open.
 func (l *fileLock) takeOver() (release func()) {
 	if l.dir.Remove(l.file()) != nil { // Windows removes no open file

@@ -45,7 +45,7 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 			p.config.Log.Info().Msg("waiting for the sign-in that another copy has started")
 		}
 	})
-	other := &standIn{lock: p.lock.browser(), open: p.openBrowser}
+	other := &standIn{holder: p.lock.asking(), lock: p.lock.browser(), open: p.openBrowser}
 	defer other.stop()
 	waiting := func() {
 		tell()
@@ -53,6 +53,7 @@ func (p *person) ask(ctx context.Context, answered func() bool, signIn func(ctx 
 		p.notices.follow(func(page string) bool { return !p.config.AtTerminal && other.covers(page) })
 	}
 	return p.lock.run(ctx, waiting, func(ctx context.Context, replacesSuspended bool) error {
+		other.stop() // this sign-in may need one in turn
 		if answered() {
 			return nil
 		}

@@ -39,9 +39,9 @@ func (l signInLock) run(ctx context.Context, waiting func(), ask func(ctx contex
 	acquire := func(lock *fileLock, allowed func() bool) (release func(), err error) {
 		for ok := true; ok; ok = wait.Sleep(ctx, signInPoll) {
 			if allowed() {
-				if release = lock.try(); release == nil && lock.suspended() {
-					release, replacesSuspended = lock.takeOver(), true
-				}
+				var tookOver bool
+				release, tookOver = lock.claim()
+				replacesSuspended = replacesSuspended || tookOver
 			}
 			if release != nil {
 				return release, nil

@@ -4,8 +4,9 @@ package oauth
 // that process, so the address that it has shown stays good. A lock, held from the opening to the
 // end of the wait, keeps all who wait to one tab.
 type standIn struct {
-	lock *fileLock
-	open func(page string) (failed <-chan error)
+	holder *fileLock // of the sign-in
+	lock   *fileLock
+	open   func(page string) (failed <-chan error)
 
 	release  func() // nil unless this process has opened page, or is opening it
 	page     string
@@ -21,11 +22,13 @@ func (s *standIn) covers(page string) bool {
 		s.unopened = s.page
 	default:
 	}
-	if page == "" || page == s.unopened {
+	switch {
+	case page == s.unopened || checkAddress(page, true) != nil: // it comes from a file, and may lead to the callback
 		return false
-	}
-	if s.release == nil {
-		s.release = s.lock.try()
+	case !s.holder.beating(): // only a process that runs can take the answer
+		return true
+	case s.release == nil:
+		s.release, _ = s.lock.claim()
 	}
 	if s.release != nil && s.page != page {
 		s.page, s.failed = page, s.open(page)
