@@ -249,3 +249,21 @@ func TestOtherIdentityEndsNoGuardOfAKilledWriteEvenAfterACompaction(t *testing.T
 		}
 	}
 }
+
+func TestTenThousandGuardsThatHaveEndedPushOutNoLiveOne(t *testing.T) {
+	dir, pay := state.Dir(t.TempDir()), KeyOf(call(1, "pay"))
+	j := Open(dir, origin, state.Digest("user"), zerolog.Nop())
+	t.Cleanup(j.Close)
+	guards := NewGuards(j)
+	guards.Arm(pay)
+	for n := range 10_000 {
+		key := CallKey{Tool: "create_invoice", Hash: state.Digest(strconv.Itoa(n))[:16]}
+		guards.Arm(key)
+		if guards.Release(key); n%2000 == 1999 {
+			guards.Flush()
+		}
+	}
+	if _, guarded := NewGuards(open(t, dir)).Find(pay, time.Now()); !guarded {
+		t.Error("another process finds no guard")
+	}
+}

@@ -30,26 +30,28 @@ func appendGuards(dir state.Dir, lines []byte) error {
 	})
 }
 
-// compactGuards keeps, for calls with a recent record, each identity's last record of each event.
+// compactGuards keeps, for calls with a recent record, each identity's last word on the guard and on the task.
 func compactGuards(path string) error {
 	content, err := tail(path)
 	if err != nil {
 		return err
 	}
 	type slot struct {
-		call            CallKey
-		identity, event string
+		call     CallKey
+		identity string
+		task     bool
 	}
+	slotOf := func(r record) slot { return slot{r.key(), r.Identity, r.Event == eventTask} }
 	last, active := map[slot]time.Time{}, map[CallKey]bool{}
 	for r := range records(content) {
-		s := slot{r.key(), r.Identity, r.Event}
+		s := slotOf(r)
 		last[s] = later(last[s], r.Time)
 		active[s.call] = active[s.call] || time.Since(r.since()) <= GuardFor
 	}
 	var kept, head bytes.Buffer
 	for line := range bytes.Lines(content) {
 		for r := range records(line) {
-			isLast := !r.since().Before(last[slot{r.key(), r.Identity, r.Event}])
+			isLast := !r.since().Before(last[slotOf(r)])
 			if r.Version > version || r.Event != eventDropped && active[r.key()] && isLast {
 				kept.Write(line)
 			}
