@@ -53,3 +53,17 @@ func TestCancellationIsNotRepeatedToASessionThatIsGone(t *testing.T) {
 		w.Ran("initialize", 2)
 	})
 }
+
+func TestShutdownAwaitsNoCancellationForAStreamThatHasClosed(t *testing.T) {
+	mcptest.Run(t, mcptest.OverSSE, func(w *world) {
+		h := w.Connect()
+		w.Server.Next("read", mcptest.Slow(time.Hour))
+		call := h.Begin("read")
+		w.Settle()
+		w.Server.Stop()
+		w.Settle()
+		call.Cancel()
+		w.Settle()
+		w.About("the shutdown", h.Close(), 0)
+	})
+}

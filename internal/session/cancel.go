@@ -35,15 +35,15 @@ func (c *cancellations) await(ctx context.Context) {
 func (d *Dialer) AwaitCancellations(ctx context.Context) { d.cancellations.await(ctx) }
 
 func (b *base) Cancel(id int64, notification *jsonrpc.Message) {
-	b.postCancellation(id, notification, func() {})
+	b.postCancellation(b.lifetime, id, notification, func() {})
 }
 
 // postCancellation outlives the session, as the call that it withdraws does.
-func (b *base) postCancellation(id int64, notification *jsonrpc.Message, then func()) {
+func (b *base) postCancellation(ctx context.Context, id int64, notification *jsonrpc.Message, then func()) {
 	notification = notification.Edited(notification.SettingParam("requestId", jsonrpc.Number(id)))
 	doneInSession, doneInDialer := b.cancellations.begin(), b.dialer.cancellations.begin()
 	go func() {
-		b.post(b.lifetime, notification)
+		b.post(ctx, notification)
 		then()
 		doneInSession()
 		doneInDialer()

@@ -217,10 +217,10 @@ func (s *oldSSE) Await(ctx context.Context, id int64, late bool) *transport.Exch
 	return x
 }
 
-// Cancel keeps the stream open meanwhile: without it, the server no longer knows the session.
+// Cancel keeps the stream open meanwhile, and gives up if it closes: the server then no longer knows the session.
 func (s *oldSSE) Cancel(id int64, notification *jsonrpc.Message) {
 	s.users.Add(1)
-	s.postCancellation(id, notification, s.release)
+	s.postCancellation(s.stream, id, notification, s.release)
 }
 
 func (s *oldSSE) Forget(id int64) {
