@@ -46,3 +46,15 @@ func TestNothingOvertakesASlowInitialized(t *testing.T) {
 		w.About("the start", w.Start().Handshake().Took, 5*time.Second)
 	})
 }
+
+func TestSlowServerThatPingsIsStillInitializedFirst(t *testing.T) {
+	mcptest.Run(t, mcptest.OverSSE, func(w *world) {
+		w.Server.Always("initialize", func(r *request) { w.Server.Push(mcptest.Question("0", "ping", "{}")); mcptest.Serve(r) })
+		w.Server.Next("response", func(r *request) { time.Sleep(5 * time.Second); mcptest.Serve(r) })
+		w.Server.Next("notifications/initialized", func(r *request) { time.Sleep(5 * time.Second); mcptest.Drop(r) })
+		h := w.Start()
+		h.Replies("ping", "{}")
+		w.About("the start", h.Handshake().Took, 5*time.Second)
+		w.Ran("notifications/initialized", 1)
+	})
+}

@@ -45,7 +45,8 @@ func (b *base) initialize(ctx context.Context, tap Tap) (x *transport.Exchange, 
 }
 
 // confirm posts notifications/initialized. A server may hold that POST until it has the host's roots, which
-// the host gives only after its own handshake. So an open question counts as acceptance, and the POST goes on.
+// the host gives only after its own handshake. So a question that awaits the host counts as acceptance,
+// and the POST goes on.
 func (b *base) confirm(ctx context.Context) *transport.Exchange {
 	posting, abort := context.WithCancelCause(b.ctx)
 	posted := make(chan *transport.Exchange, 1)
@@ -61,7 +62,7 @@ func (b *base) confirm(ctx context.Context) *transport.Exchange {
 			abort(context.Cause(ctx))
 			return <-posted
 		case <-time.After(heldAfter):
-			if b.questions.areOpen() {
+			if b.questions.awaitHost() {
 				return b.dialer.Client.Local(nil)
 			}
 		}

@@ -133,10 +133,16 @@ func (qs *questions) add(key questionKey, q *question) (added, firstDropped bool
 	return true, false
 }
 
-func (qs *questions) areOpen() bool {
+// awaitHost reports whether the host has yet to answer any of them.
+func (qs *questions) awaitHost() bool {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	return len(qs.open) > 0
+	for _, q := range qs.open {
+		if !q.answered {
+			return true
+		}
+	}
+	return false
 }
 
 func (qs *questions) noteAnswered(q *question) {
