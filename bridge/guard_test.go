@@ -386,6 +386,21 @@ func TestOtherIdentityIsHeldButSpendsNoHoldOfTheFirst(t *testing.T) {
 	}, mcptest.Plain)
 }
 
+func TestEarlierHoldDoesNotAnswerOtherIdentitysNewGuard(t *testing.T) {
+	mcptest.Run(t, mcptest.Plain, func(w *world) {
+		w.Config.StateDir, w.Config.Identity = w.TempDir(), "old key"
+		first := w.Connect()
+		loseWrite(w, first)
+		w.NotRun(first.Tool("write", order))
+		w.Config.Identity = "new key"
+		loseWrite(w, w.Connect())
+		w.Settle()
+		w.NotRun(first.Tool("write", order))
+		w.Ran("write", 2)
+		w.OK(first.Tool("write", order))
+	})
+}
+
 func TestKnownWriteIsNoCheck(t *testing.T) {
 	type check struct {
 		tools []string

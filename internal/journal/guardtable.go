@@ -76,10 +76,12 @@ func (into latest) apply(r record) {
 }
 
 func (t guardTable) find(key CallKey) (guarded Guarded, found bool) {
-	if guarded, found = t.findIn(t.own, key); found {
-		return guarded, true
+	own, hasOwn := t.findIn(t.own, key)
+	guarded, found = t.findIn(t.anyones, key)
+	if hasOwn && (!own.Held || !found) { // a hold says nothing of a guard that came after it
+		return own, true
 	}
-	return t.findIn(t.anyones, key)
+	return guarded, found
 }
 
 func (t guardTable) findIn(guards latest, key CallKey) (guarded Guarded, found bool) {
