@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,10 +44,18 @@ func TestLinksBetweenPagesLeadSomewhere(t *testing.T) {
 			if parts[1] != "" {
 				target = filepath.Join(filepath.Dir(page), parts[1])
 			}
-			heading := regexp.MustCompile(`(?im)^#+ \W*` + strings.ReplaceAll(regexp.QuoteMeta(parts[2]), "-", `\W+`) + `\W*$`)
-			if content := readPage(t, target); parts[2] != "" && !heading.MatchString(content) {
+			if anchors := anchorsOf(readPage(t, target)); parts[2] != "" && !slices.Contains(anchors, parts[2]) {
 				t.Errorf("%s: no heading for %s", page, parts[0])
 			}
 		}
 	}
+}
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(page string) (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		anchors = append(anchors, strings.ToLower(strings.ReplaceAll(punctuation.ReplaceAllString(heading[1], ""), " ", "-")))
+	}
+	return anchors
 }
