@@ -96,16 +96,31 @@ func (c *canonical) close(closer byte) {
 			}
 			c.sorting = append(c.sorting, c.spare[start-starts[0]:end-starts[0]])
 		}
-		slices.SortFunc(c.sorting, bytes.Compare)
-		c.form = c.form[:starts[0]]
-		for _, member := range c.sorting {
-			c.form = append(c.form, member...)
+		if slices.SortFunc(c.sorting, bytes.Compare); !repeatsAKey(c.sorting) {
+			c.form = c.form[:starts[0]]
+			for _, member := range c.sorting {
+				c.form = append(c.form, member...)
+			}
 		}
 	}
 	c.open, c.members, c.form = c.open[:len(c.open)-1], c.members[:top.members], append(c.form, closer)
 	if len(c.form)-top.start > longestInline {
 		c.digest(top.start)
 	}
+}
+
+// repeatsAKey finds an object whose order matters, since decoders take the last of equal keys.
+func repeatsAKey(sorted [][]byte) bool {
+	for i, member := range sorted[1:] {
+		keyEnd := len("#") + len(Fingerprint{})
+		if member[0] == '"' {
+			keyEnd = endOfString(member, 0)
+		}
+		if bytes.HasPrefix(sorted[i], member[:keyEnd]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *canonical) digest(from int) {

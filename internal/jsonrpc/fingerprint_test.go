@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestFingerprint(t *testing.T) {
@@ -17,6 +18,11 @@ func TestFingerprint(t *testing.T) {
 		{`{"a":"b","c":"d"}`},
 		{`{"a":"d","c":"b"}`},
 		{`{"b":"a","c":"d"}`},
+		{`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`},
+		{`{"a":2,"a":1}`},
+		{`{"` + long + `":1,"` + long + `":2}`},
+		{`{"` + long + `":2,"` + long + `":1}`},
+		{`{"a":1,"ab":2,"` + long + `":3}`, `{"` + long + `":3,"ab":2,"a":1}`},
 		{`{"a":[1,2]}`},
 		{`{"a":[2,1]}`},
 		{`{"a":[12]}`},
@@ -60,7 +66,7 @@ func FuzzFingerprint(f *testing.F) {
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		var values [2]any
 		for i, data := range [][]byte{a, b} {
-			if json.Unmarshal(data, &values[i]) != nil || values[i] == nil {
+			if json.Unmarshal(data, &values[i]) != nil || values[i] == nil || !utf8.Valid(data) {
 				return
 			}
 		}
