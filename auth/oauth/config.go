@@ -85,12 +85,15 @@ func (c *Config) Identify(headers http.Header, headerCommand, configDir string) 
 	company, _ := c.Grant.(IdentityProvider)
 	return state.Digest(
 		c.Client.ID, c.ClientMetadataURL, c.AuthorizationServer, c.tokenEndpoint(), company.TokenEndpoint,
-		c.Resource, params.Encode(), strings.Join(slices.Sorted(slices.Values(c.Scopes)), " "),
+		c.Resource, params.Encode(), scopeKey(c.Scopes),
 		fmt.Sprint(c.OmitResource, c.UseIDToken, forClient),
 		subjectOf(workload.File), subjectOf(company.IDTokenFile),
 		url.Values(headers).Encode(), headerCommand, configDir,
 	)
 }
+
+// scopeKey is the same for scopes in any order. Stored identities depend on it.
+func scopeKey(scopes []string) string { return strings.Join(slices.Sorted(slices.Values(scopes)), " ") }
 
 // tokenEndpoint is the one that takes the place of discovery, if any.
 func (c *Config) tokenEndpoint() string {

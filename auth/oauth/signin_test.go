@@ -135,10 +135,7 @@ func TestPersonHasTenMinutesAndThenAMinuteOfQuiet(t *testing.T) {
 		w.fails(source, "nobody finished it within 10m")
 		w.equal("prompts by 10:59", len(w.Seen("/device")), 1)
 		time.Sleep(2 * time.Second)
-		call := w.start(source)
-		w.until(source.SigningIn)
-		w.visit(origin + "/confirm")
-		w.check(<-call)
+		w.succeedsOnceConfirmed(source)
 	})
 }
 
@@ -207,10 +204,7 @@ func TestDeniedStepUpsAreCapped(t *testing.T) {
 		w.equal("prompts", len(w.Seen("/device")), 1+maxStepUpsPerScope)
 
 		w.With(func(s *issuer) { s.Need, s.Intercept = "write", nil })
-		call := w.start(source)
-		w.until(source.SigningIn)
-		w.visit(origin + "/confirm")
-		w.check(<-call)
+		w.succeedsOnceConfirmed(source)
 	})
 }
 
@@ -681,4 +675,13 @@ func TestRefusedStepUpKeepsTheWorkingScopes(t *testing.T) {
 			w.equal("scopes of the next step-up", w.last("/authorize").Form.Get("scope"), "read write")
 		}
 	}
+}
+
+// succeedsOnceConfirmed makes a call that starts a device sign-in, which the person confirms.
+func (w *world) succeedsOnceConfirmed(source *Source) {
+	w.t.Helper()
+	call := w.start(source)
+	w.until(source.SigningIn)
+	w.visit(origin + "/confirm")
+	w.check(<-call)
 }

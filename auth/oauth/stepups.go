@@ -1,10 +1,6 @@
 package oauth
 
-import (
-	"slices"
-	"strings"
-	"sync"
-)
+import "sync"
 
 // stepUps counts this process's sign-ins for further scopes, by the scopes that were wanted.
 type stepUps struct {
@@ -16,8 +12,6 @@ type tally struct {
 	count      int
 	lastFailed bool // the person denied it or left it unfinished
 }
-
-func scopeKey(scopes []string) string { return strings.Join(slices.Sorted(slices.Values(scopes)), " ") }
 
 // note counts a sign-in if it was a step-up.
 func (s *stepUps) note(n need, failed bool) {
